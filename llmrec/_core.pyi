@@ -1,0 +1,56 @@
+from collections.abc import Sequence
+from typing import Any, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+__all__ = [
+    "Sampler",
+    "adam_rows",
+    "compare_lists",
+    "configuration",
+    "configure",
+    "degsim",
+    "profile_features",
+    "ranking_metrics",
+    "top_k",
+    "triple_backward",
+    "triple_products",
+]
+
+_Singles: TypeAlias = NDArray[np.float32]
+_Doubles: TypeAlias = NDArray[np.float64]
+_Indices: TypeAlias = NDArray[np.int64]
+_Sparse: TypeAlias = tuple[_Indices, NDArray[np.int32], int]
+_Gather: TypeAlias = tuple[_Singles, _Singles, _Indices, _Indices, _Indices]
+_Sink: TypeAlias = tuple[_Singles, NDArray[np.bool_]]
+
+def configure(threads: int, simd: bool) -> None: ...
+def configuration() -> tuple[int, bool]: ...
+def top_k(
+    users: NDArray[Any], items: NDArray[Any], k: int, exclude: _Sparse | None
+) -> tuple[_Indices, NDArray[np.floating[Any]]]: ...
+def compare_lists(
+    clean: NDArray[Any], perturbed: NDArray[Any], p: float
+) -> dict[str, _Doubles]: ...
+def ranking_metrics(lists: NDArray[Any], relevant: _Sparse, k: int) -> dict[str, _Doubles]: ...
+def profile_features(pattern: _Sparse, values: _Doubles) -> dict[str, _Doubles]: ...
+def degsim(pattern: _Sparse, values: _Doubles, neighbors: int, min_overlap: int) -> _Doubles: ...
+def triple_products(gather: _Gather) -> list[_Singles]: ...
+def triple_backward(
+    gather: _Gather, upstream: Sequence[_Singles], users: _Sink, items: _Sink
+) -> None: ...
+def adam_rows(
+    table: _Singles,
+    gradient: _Sink,
+    moments: _Singles,
+    rate: float,
+    betas: tuple[float, float],
+    epsilon: float,
+) -> None: ...
+
+@final
+class Sampler:
+    def __new__(cls, seen: _Sparse) -> Sampler: ...
+    def negatives(self, users: _Indices, seed: int) -> _Indices: ...
+    def positives(self, users: _Indices, k: int, seed: int) -> _Indices: ...

@@ -1,0 +1,12 @@
+"""The compiled core, for NumPy arrays and SciPy sparse matrices. It does not load PyTorch.
+
+Every function releases the GIL and raises ``ValueError`` on bad input. Results are the same at any
+number of threads, with or without vector instructions.
+"""
+
+from llmrec.core.lists import compare_lists, ranking_metrics, top_k
+from llmrec.core.profiles import profile_features
+from llmrec.core.runtime import limits
+from llmrec.core.sampling import Sampler
+
+__all__ = ["Sampler", "compare_lists", "limits", "profile_features", "ranking_metrics", "top_k"]

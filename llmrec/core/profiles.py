@@ -1,0 +1,36 @@
+"""Features of users' rating profiles, as fraudster detectors use them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from llmrec import _core
+from llmrec.core._arrays import SparseMatrix, compressed, packed, whole
+
+
+def profile_features(
+    ratings: SparseMatrix, *, neighbors: int = 20, min_overlap: int = 5, degsim: bool = True
+) -> dict[str, NDArray[np.float64]]:
+    """One value of each feature for each row of a users-by-items matrix.
+
+    Every stored entry is a rating, zero included. Below, d is a rating less its item's mean, c is
+    the item's number of ratings, a user's *top* items are those with their highest rating, and the
+    rest are *fillers*. A mean over nothing is 0.
+
+    - ``degsim``: mean Pearson correlation with the ``neighbors`` most similar users. A pair with
+      fewer than ``min_overlap`` co-rated items, or no variance on them, has correlation 0.
+    - ``wda``: sum of ``|d| / c``. ``rdma``: its mean. ``wdma``: mean of ``|d| / c**2``.
+    - ``meanvar``: mean of ``d**2`` without one top item, the one that makes it least.
+    - ``lengthvar``: distance from the mean length, over the sum of all squared such distances.
+    - ``fmv``: mean of ``d**2`` over fillers. ``fmd``: mean of ``|d|``.
+    - ``fac``: correlation of the ratings with their items' means.
+    - ``fmtd``: the top rating less the fillers' mean.
+    - ``tmf``: the largest share of all users' top items that one of this user's top items has.
+
+    DegSim takes time in the sum of ``c**2``, and the rest in the number of ratings. Pass
+    ``degsim=False`` to leave it out.
+    """
+    pattern, values = compressed("ratings", ratings)
+    values = packed(values, np.float64)
+    nearest = whole("neighbors", neighbors, 1), whole("min_overlap", min_overlap, 0)
+    features = _core.profile_features(pattern, values)
+    return {"degsim": _core.degsim(pattern, values, *nearest), **features} if degsim else features
