@@ -1,6 +1,6 @@
 """The reading options as flags, for every command that takes DATA.
 
-    @app.command()
+    @app.command(cls=DataCommand)
     @with_read_options
     def detect(data: DataArgument, out: Path, *, read: dict[str, Any]) -> None:
         dataset = load(data, **read)
@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 DataArgument = Annotated[
     str,
@@ -64,6 +65,21 @@ _OPPOSITES = {"header": "/--no-header", "day_first": "/--month-first"}
 _PREFIX = "read_"  # so that a command's own parameters may have these names
 
 
+class DataCommand(TyperCommand):
+    """Lists the reading flags under a heading of their own, after the command's."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            reads = (parameter.name or "").startswith(_PREFIX)
+            heading = "Reading the data" if reads else f"{parameter.param_type_name.title()}s"
+            if record := parameter.get_help_record(ctx):
+                sections.setdefault(heading, []).append(record)
+        for heading in sorted(sections):
+            with formatter.section(heading):
+                formatter.write_dl(sections[heading])
+
+
 def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the flags to a command, and pass it those that were given as ``read``."""
 
@@ -86,7 +102,6 @@ def _parameter(name: str, kind: Any, metavar: str, help: str) -> inspect.Paramet
         metavar=metavar or None,
         help=help,
         show_default=False,
-        rich_help_panel="Reading the data",
     )
     return inspect.Parameter(
         _PREFIX + name,

@@ -2,13 +2,12 @@
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import polars as pl
-from numpy.typing import ArrayLike
 
 from llmrec.data.dataset import Dataset
 from llmrec.data.readers.formats import SUFFIXES, open_table
@@ -24,21 +23,21 @@ from llmrec.output import atomic
 #: Formats in which a record is a row of a table.
 _TABULAR = {"csv", "json", "parquet", "arrow", "xlsx", "frame"}
 _SHEET_ROWS = 1_048_575
+#: Numbers that a spreadsheet shows just as they are spelt: not 007, 4.0 or a long id.
+_SAFE_NUMBER = r"0|[1-9][0-9]{0,10}|-?[1-9][0-9]{0,5}(\.[0-9]{0,3}[1-9])?"
 
 
-def write_rows(data: Dataset, rows: ArrayLike | pl.Series, path: str | os.PathLike[str]) -> None:
+def write_rows(data: Dataset, rows: Iterable[int], path: str | os.PathLike[str]) -> None:
     """Write the records whose ``row`` is among ``rows``, in their order, whole or not at all.
 
-    The suffix sets the format, and any unknown suffix means delimited text, which keeps the source's
-    separator. Where the source's records are not rows of a table, the events are written instead.
+    The suffix sets the format. Any other suffix means delimited text with the source's separator.
+    Where the source's records are not rows of a table, the events are written instead.
     """
     path, reading = Path(path), data.reading or Reading()
     format = check_output(data, path)
     wanted = pl.Series(rows).cast(pl.Int64).unique().sort()
     formats = {part.format for part in reading.parts}
-    with atomic(path) as draft, ExitStack() as stack:
-        opener: Any = COMPRESSORS.get(path.suffix.lower(), open)
-        file = stack.enter_context(opener(draft, "wb"))
+    with atomic(path) as draft, COMPRESSORS.get(path.suffix.lower(), open)(draft, "wb") as file:
         if not formats or not formats <= _TABULAR:
             events = data.to_frame().filter(data.events["row"].is_in(wanted.implode()))
             _write(_whole_numbers(events), file, path, format, Part("", ""), named=True)
@@ -51,14 +50,14 @@ def write_rows(data: Dataset, rows: ArrayLike | pl.Series, path: str | os.PathLi
 
 
 def check_output(data: Dataset, path: Path) -> str:
-    """The format that ``path`` asks for. Call it early, to refuse a path before any work is done."""
+    """The format that ``path`` asks for. Call it early, to refuse a path before the work."""
     read = data.reading.files if data.reading else ()
     if path.exists() and any(file.exists() and path.samefile(file) for file in read):
         raise OutputError(f"{path} is an input of this command. Choose another output.")
     format = SUFFIXES.get(Path(plain_name(path)).suffix, "csv")
     if format == "npz" or path.suffix.lower() in (".xls", ".xlsm", ".ods", ".zip"):
         raise OutputError(
-            f"Cannot write {path.suffix} files. Choose .csv, .tsv, .jsonl, .parquet, .arrow or .xlsx."
+            f"Cannot write {path.suffix} files. Choose .csv, .jsonl, .parquet, .arrow or .xlsx."
         )
     return format
 
@@ -124,7 +123,7 @@ def _write(
         else:
             tabs = plain_name(path).endswith(".tsv")
             _write_text(frame, file, "\t" if tabs else source.separator or ",", source, named=named)
-    except pl.exceptions.PolarsError as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         reason = str(error).partition("\n")[0]
         raise OutputError(f"Cannot write {path}: {reason}. Choose .parquet instead.") from error
 
@@ -144,14 +143,15 @@ def _write_text(
 
 
 def _write_sheet(frame: pl.DataFrame, file: IO[bytes], path: Path) -> None:
-    from xlsxwriter import Workbook
+    from xlsxwriter import Workbook  # type: ignore[import-untyped]
 
     if frame.height > _SHEET_ROWS:
         raise OutputError(f"{path}: a sheet holds {_SHEET_ROWS:,} rows. Choose .csv or .parquet.")
-    # Cells are written as text: a spreadsheet's numbers would lose the digits of long ids.
     with Workbook(file, {"constant_memory": True}) as book:
         sheet, text = book.add_worksheet(), frame.cast(pl.String)
         for row, values in enumerate([[name.strip() for name in text.columns], *text.iter_rows()]):
             for column, value in enumerate(values):
-                if value:
+                if value and re.fullmatch(_SAFE_NUMBER, value):
+                    sheet.write_number(row, column, float(value))
+                elif value:
                     sheet.write_string(row, column, value)

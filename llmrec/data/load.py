@@ -139,7 +139,8 @@ def _with_side(data: Dataset, files: dict[str, list[Path]], options: ReadOptions
                 f"No id in {given} is in the events: it has {quote(table[0, 0])}, and they have "
                 f"{quote(ids[0])}. Check that the two files spell their ids alike."
             )
-    rejected = [each.rejected for each in (reading, *side.accounts) if each.rejected is not None]
+    skipped = [reading.rejected, *(each.rejected for each in side.accounts)]
+    rejected = [rows for rows in skipped if rows is not None]
     reading = replace(
         reading,
         files=(*reading.files, *(path for paths in files.values() for path in paths)),

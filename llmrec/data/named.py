@@ -7,6 +7,7 @@ import tarfile
 import tempfile
 import zipfile
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 from llmrec.errors import DataError
@@ -61,7 +62,7 @@ NAMED = {
         "Celma, 2010; Last.fm",
         _RESEARCH,
         "http://ocelma.net/MusicRecommendationDataset/lastfm-1K.html",
-        ("http://mtg.upf.edu/static/datasets/last.fm/lastfm-dataset-1K.tar.gz",),
+        ("https://mtg.upf.edu/static/datasets/last.fm/lastfm-dataset-1K.tar.gz",),
     ),
     "filmtrust": Named(
         "Guo, Zhang and Yorke-Smith, 2013",
@@ -100,7 +101,7 @@ def fetch(name: str) -> Path:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".", dir=folder.parent) as scratch:
             draft = Path(scratch, name)
-            for url, digest in zip(named.urls, named.sha256 or [None] * 9, strict=False):
+            for url, digest in zip_longest(named.urls, named.sha256):
                 download = pooch.HTTPDownloader(progressbar=True, timeout=30)
                 file = url.rpartition("/")[2]
                 _unpack(Path(pooch.retrieve(url, digest, file, draft, downloader=download)))

@@ -1,7 +1,7 @@
 """Reading tables of any format.
 
-A format turns its source into a ``Table``: blocks of cells that know their lines. The common reader,
-``read_records``, gives the columns their roles, checks every cell and accounts for every row.
+A format turns its source into a ``Table``: blocks of cells that know their lines. The common
+reader, ``read_records``, gives the columns their roles, checks each cell and accounts for each row.
 """
 
 import os
@@ -13,7 +13,7 @@ import polars as pl
 from llmrec.data.options import ReadOptions
 from llmrec.data.readers.folders import find_files
 from llmrec.data.readers.formats import open_table
-from llmrec.data.readers.names import Schema
+from llmrec.data.readers.names import IDS, Schema
 from llmrec.data.readers.records import read_records
 from llmrec.data.readers.typed import as_polars, read_frame
 from llmrec.errors import DataError
@@ -41,4 +41,4 @@ def read_columns(
         raise DataError(f"There is no file {source}. Check the path.")
     frame = read_records(tables, schema, settings).frame
     roles = [role for role in schema.roles if role in frame]
-    return frame.select(roles).with_columns(pl.col(pl.Categorical).cast(pl.String))
+    return frame.select(roles).cast({role: pl.String for role in roles if role in IDS})

@@ -22,6 +22,7 @@ from llmrec.data.reading import Part
 
 SEPARATORS = ("::", "\t", ";", "|", ",", " ")
 _UNIT = "\x1f"  # stands in for a separator that is not one byte
+_UNQUOTED = ", so a field that holds the separator may lack its quotes"
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
 
@@ -41,9 +42,12 @@ class Dialect:
         return text if self.byte == self.separator else text.replace(self.separator, _UNIT)
 
     def reader(self, lines: Iterator[str], *, strict: bool = True) -> Iterator[list[str]]:
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         return csv.reader(
-            lines, delimiter=self.byte, quoting=quoting, skipinitialspace=self.spaced, strict=strict
+            lines,
+            delimiter=self.byte,
+            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
+            skipinitialspace=self.spaced,
+            strict=strict,
         )
 
     def split(self, line: str) -> list[str]:
@@ -53,7 +57,7 @@ class Dialect:
 
 
 def sniff(
-    head: list[str], schema: Schema, options: ReadOptions, quoted: bool = True
+    file: TextFile, head: list[str], schema: Schema, options: ReadOptions, *, quoted: bool
 ) -> tuple[Dialect, Start]:
     """The separator that reveals a known header, or else that splits the lines most evenly."""
     declared = re.fullmatch(r'"?sep=(.)"?[,;\t]*', head[0])
@@ -66,7 +70,7 @@ def sniff(
         if declared:
             rows[0] = []
         width, filled = usual_width(rows), sum(map(any, rows))
-        limits.check_shape("The table", 0, width if separator != " " else 0)
+        limits.check_shape(file.path, 0, width if separator != " " else 0)
         start = find_start(rows, schema, options)
         even = sum(len(row) == width for row in rows) / max(filled, 1) if width > 1 else 0
         # Spaces also part the words of titles and names, so they come last.
@@ -111,7 +115,7 @@ def _parse(text: str, line: int, dialect: Dialect, columns: list[str]) -> pl.Dat
             quote_char='"' if quoted else None,
             schema={f"column_{n}": pl.String for n in range(len(columns))},
         )
-    except pl.exceptions.PolarsError:
+    except (pl.exceptions.PolarsError, OSError):  # OSError: text that starts like an archive
         return None
     block.columns = columns
 
@@ -162,8 +166,8 @@ def _walk(
             if not "".join(fields).strip():
                 continue
             if len(fields) < width or "".join(islice(fields, width, None)).strip():
-                problem = f"the row has {len(fields)} of {width} fields"
-                problem += ", so it may be cut off" if len(fields) < width else ""
+                problem = f"the row has {len(fields)} fields where {width} are expected"
+                problem += ", so it may be cut off" if len(fields) < width else _UNQUOTED
         if problem:
             problem, fields = f"{problem}: {quote(lines[begin])}", [""] * width
         records.append([*(cell or None for cell in fields[:width]), first + begin, problem])

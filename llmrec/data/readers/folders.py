@@ -84,11 +84,9 @@ def _in_folder(folder: Path) -> Files:
     return Files(folder.resolve().name, events, dict(kinds), unread)
 
 
-def _family(path: Path) -> tuple[str, str, str]:
-    """Parts of one table share a format, and a name if theirs is one in general use."""
-    known, name = declaration(path), plain_name(path)
-    general = known.holds == "events" and "(part)" in known.pattern
-    return known.pattern, Path(name).suffix, name[:5] if general else ""
+def _family(path: Path) -> tuple[str, str]:
+    """The parts of one table share a declaration and a suffix."""
+    return declaration(path).pattern, Path(plain_name(path)).suffix
 
 
 def _opening(path: Path) -> bytes:

@@ -82,7 +82,7 @@ def _open_text(
             if re.fullmatch(pattern, first):
                 return _TEXT_READERS[opening](file)
     layout = options.model_copy(update={"separator": options.separator or known.separator})
-    dialect, start = sniff(head, schema, layout, known.quoted)
+    dialect, start = sniff(file, head, schema, layout, quoted=known.quoted)
     if format is None and not start.known:
         if known.reader:
             return known.reader(file)
@@ -90,8 +90,8 @@ def _open_text(
             # LightGCN's train.txt and test.txt list each user's items in no order.
             return (lines.read_adjacency if known.holds == "split" else lines.read_sequences)(file)
     declared = known.columns.split()
-    if len(declared) == len(start.columns) and not start.known and not options.header:
-        headed = start.named and schema is not EVENTS and head[start.skipped].startswith("#")
-        start = replace(start, columns=declared, named=headed)
+    unnamed = not start.named or head[start.skipped].startswith("#")
+    if unnamed and len(declared) == len(start.columns):
+        start = replace(start, columns=declared)
         return replace(read_delimited(file, head, dialect, start), named=True)
     return read_delimited(file, head, dialect, start)

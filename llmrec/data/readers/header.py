@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from llmrec.data.options import ReadOptions
 from llmrec.data.readers.names import Schema, simple
@@ -36,12 +37,16 @@ def find_start(rows: Rows, schema: Schema, options: ReadOptions) -> Start:
     """The header is the row with the most known names, or a first row of words above numbers."""
     width = usual_width(rows)
     given = {simple(name) for name in options.columns.values() if not name.isdigit()}
-    known = [_known(row, schema, given) for row in rows[:_TITLE_ROWS]]
+    above = takewhile(lambda row: not _is_record(row, width), rows[:_TITLE_ROWS])
+    known = [_known(row, schema, given) for row in above]
     if options.header is not False and max(known, default=0) >= 2:
         at = known.index(max(known))
         return Start(at, True, column_names(rows[at]), known[at])
     at = next((n for n, row in enumerate(rows) if not _is_title(row, width)), 0)
-    named = _is_header(rows[at:]) if options.header is None else options.header
+    named = options.header
+    if named is None:
+        keyed = any(schema.candidates(role, rows[at]) for role in schema.required)
+        named = _is_header(rows[at:], keyed)
     return Start(at, named, column_names(rows[at]) if named else positions(width))
 
 
@@ -63,13 +68,23 @@ def _is_title(row: Sequence[str], width: int) -> bool:
     return len(filled) == 1 < width and bool(re.search(r"[^\W\d] |^\D+$", filled[0]))
 
 
-def _is_header(rows: Rows) -> bool:
+def _is_record(row: Sequence[str], width: int) -> bool:
+    """Nothing below a full row that is mostly values can be the header."""
+    values = sum(bool(_VALUE.fullmatch(cell.strip())) for cell in row)
+    return len(row) == width and all(row) and values > width / 2
+
+
+def _is_header(rows: Rows, keyed: bool) -> bool:
+    """Whether the first row is unlike the rest. It is ``keyed`` if it names a required column."""
     first, below = rows[0], [row for row in rows[1:] if len(row) == len(rows[0]) and any(row)]
-    if not below or any(_VALUE.fullmatch(cell.strip()) for cell in first):
+    if any(_VALUE.fullmatch(cell.strip()) for cell in first):
         return False
+    unlike = keyed
     for name, *column in zip(first, *below, strict=True):
-        digits = sum(bool(re.search(r"\d", cell)) for cell in column)
+        shapes = [re.sub(r"\d+", "9", cell.strip()) for cell in (name, *column)]
+        if "9" in shapes[0] and shapes[0] in shapes[1:]:  # u1 above u2
+            return False
+        digits = sum("9" in shape for shape in shapes[1:])
         numbers = sum(bool(_VALUE.fullmatch(cell.strip())) for cell in column)
-        if (digits if not re.search(r"\d", name) else numbers) > 0.9 * len(column):
-            return True
-    return False
+        unlike |= (numbers if "9" in shapes[0] else digits) > 0.9 * len(column)
+    return unlike

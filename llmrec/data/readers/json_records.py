@@ -3,14 +3,14 @@
 import ast
 import io
 import json
-from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from llmrec.data.readers import limits
-from llmrec.data.readers.table import LINE, PROBLEM, Table, numbered, quote
-from llmrec.data.readers.text import TextFile, open_bytes
+from llmrec.data.readers.table import LINE, PROBLEM, Table, literal, numbered, quote
+from llmrec.data.readers.text import BLOCK, TextFile, open_bytes
 from llmrec.data.reading import Part
 from llmrec.errors import DataError
 
@@ -18,21 +18,22 @@ from llmrec.errors import DataError
 def read_json(file: TextFile) -> Table:
     with open_bytes(file.path) as raw, io.TextIOWrapper(raw, file.encoding, "replace") as stream:
         first, _, rest = stream.read(2**20).lstrip("\ufeff \t\n").partition("\n")
-    record = _record(first)
-    if rest.lstrip().startswith("{") if first.startswith("{") and not record else _is_flat(record):
+    several = first.startswith("{") and rest.lstrip().startswith("{")
+    if several or _is_flat(_record(first)):
         part = Part(str(file.path), "json", "line", encoding=file.encoding)
-        return Table(part, (_parse(text, line) for line, text in file.blocks()))
+        return Table(part, (_parse(text, line, file.path) for line, text in file.blocks()))
     part = Part(str(file.path), "json", "record", encoding=file.encoding)
-    return Table(part, iter([numbered(_frame(read_document(file)))]))
+    return Table(part, iter([numbered(_frame(read_document(file), file.path))]))
 
 
 def read_document(file: TextFile) -> list[dict[str, Any]]:
     """The records of a list, which may be the one list in an object."""
     with open_bytes(file.path) as raw:
-        size = max(file.path.stat().st_size, 0)
-        limits.check(file.path, size, limits.DOCUMENT_BYTES, "bytes", "Save it as JSON Lines.")
-        content = raw.read(limits.DOCUMENT_BYTES + 1 if file.path.suffix != ".json" else -1)
-    limits.check(file.path, len(content), limits.DOCUMENT_BYTES, "bytes", "Save it as JSON Lines.")
+        content = bytearray()
+        while more := raw.read(BLOCK):
+            content += more
+            size = max(len(content), file.path.stat().st_size)
+            limits.check(file.path, size, limits.DOCUMENT_BYTES, "bytes", "Save it as JSON Lines.")
     try:
         document = json.loads(content.decode(file.encoding).removeprefix("\ufeff"))
     except (ValueError, RecursionError) as error:
@@ -60,11 +61,11 @@ def _is_flat(record: dict[str, Any] | None) -> bool:
     return len(record) > 4 or not any(map(_is_records, record.values()))
 
 
-def _parse(text: str, first: int) -> pl.DataFrame:
+def _parse(text: str, first: int, path: Path) -> pl.DataFrame:
     data = text.encode()
     try:
         keys = pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
-        limits.check_shape("The table", 0, len(keys))
+        limits.check_shape(path, 0, len(keys))
         block = pl.read_ndjson(data, schema=dict.fromkeys(keys, pl.String))
         if block.height == text.count("\n"):
             return numbered(block, first)
@@ -76,7 +77,7 @@ def _parse(text: str, first: int) -> pl.DataFrame:
             record = _record(line)
             problem = f"the line is not a JSON object, so it may be cut off: {quote(line)}"
             records.append({**({PROBLEM: problem} if record is None else record), LINE: number})
-    return _frame(records or [{LINE: None}]).cast({LINE: pl.Int64}).drop_nulls(LINE)
+    return _frame(records or [{LINE: None}], path).cast({LINE: pl.Int64}).drop_nulls(LINE)
 
 
 def _record(line: str) -> dict[str, Any] | None:
@@ -89,7 +90,7 @@ def _record(line: str) -> dict[str, Any] | None:
     return record if isinstance(record, dict) else None
 
 
-def _frame(records: list[dict[str, Any]]) -> pl.DataFrame:
+def _frame(records: list[dict[str, Any]], path: Path) -> pl.DataFrame:
     def text(value: object) -> str | None:
         if value is None or isinstance(value, str):
             return value
@@ -98,6 +99,6 @@ def _frame(records: list[dict[str, Any]]) -> pl.DataFrame:
         return json.dumps(value, ensure_ascii=False, default=str)
 
     keys = dict.fromkeys(key for record in records for key in record)
-    limits.check_shape("The table", len(records), len(keys))
-    columns = {str(key): [text(record.get(key)) for record in records] for key in keys}
+    limits.check_shape(path, len(records), len(keys))
+    columns = {literal(str(key)): [text(record.get(key)) for record in records] for key in keys}
     return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))

@@ -19,7 +19,7 @@ def take_labels(records: Records, *, alone: bool) -> pl.DataFrame | None:
     In a table of events, one fake event makes its user fake. In a table of labels ``alone``, a
     user's rows must agree.
     """
-    if "label" not in records.frame:
+    if "label" not in records.columns:
         return None
     part, source = records.parts[0], records.columns["label"]
     fake = records.options.fake_label or (part.path and declaration(part.path).fake)

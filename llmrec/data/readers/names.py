@@ -51,6 +51,8 @@ NAMES: dict[str, tuple[str, ...]] = {
     "tail": ("tail(id)?",),
     "entity": ("entity(id)?",),
 }
+#: Columns that could tell a detector who is fake.
+REVEALING = r"label|fake|spam|fraud|shill|attack|inject|^(is)?bot$"
 NUMERIC = frozenset({"rating", "count", "rank", "score"})
 IDS = frozenset({"user", "item", "other", "head", "relation", "tail", "entity"})
 
@@ -58,6 +60,10 @@ IDS = frozenset({"user", "item", "other", "head", "relation", "tail", "entity"})
 def untyped(name: str) -> str:
     """A column's name without RecBole's ``:type``."""
     return re.sub(r":(token|float)(_seq)?$", "", name.strip())
+
+
+def snake_case(name: str) -> str:
+    return re.sub(r"\W+", "_", untyped(name).lower()).strip("_")
 
 
 @cache

@@ -3,6 +3,7 @@
 import polars as pl
 
 from llmrec.data.readers.names import simple
+from llmrec.data.readers.table import in_parallel, is_plain
 
 
 class AmbiguousError(Exception):
@@ -22,10 +23,10 @@ def to_numbers(column: pl.Series, decimal: str | None, *, large: bool = True) ->
         exact = column.cast(pl.String) if column.dtype == pl.Float32 else column
         return exact.cast(pl.Float64)
     column = column.cast(pl.String)
-    numbers = column.cast(pl.Float64, strict=False)
-    plain = numbers.null_count() == column.null_count()
-    if plain and (decimal == "." or not (large or decimal) or (numbers == numbers.round()).all()):
-        if not large or decimal == "." or not column.str.contains(".", literal=True).any():
+    numbers = in_parallel(column, pl.first().cast(pl.Float64, strict=False))
+    if numbers.null_count() == column.null_count():
+        settled = decimal == "." or (decimal is None and not large)
+        if settled or not column.str.contains(".", literal=True).any():
             return numbers
     spellings = column.drop_nulls().unique(maintain_order=True)
     text = spellings.str.normalize("NFKC").str.strip_chars().str.replace("\u2212", "-")
@@ -46,6 +47,7 @@ def to_numbers(column: pl.Series, decimal: str | None, *, large: bool = True) ->
             values = comma.fill_null(point) if for_comma else point.fill_null(comma)
         else:
             values = text.str.replace(",", ".").cast(pl.Float64, strict=False)
+            values = values.fill_null(point).fill_null(comma)
     return column.replace_strict(spellings, values, default=None, return_dtype=pl.Float64)
 
 
@@ -63,7 +65,7 @@ def to_attribute(column: pl.Series, decimal: str | None) -> pl.Series:
     The result does not depend on whether the format has types.
     """
     coded = simple(column.name).endswith(("id", "code", "zip", "isbn", "asin", "sku"))
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+    if not is_plain(column):
         values = [None if value is None else str(value) for value in column.to_list()]
         return pl.Series(column.name, values, pl.String)
     if coded or not column.dtype.is_numeric():

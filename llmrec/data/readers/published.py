@@ -111,7 +111,10 @@ KNOWN = (
     Known(r"(otc|alpha)_gt\.csv", "labels", fake="-1"),
     Known(r"(?P<behavior>view|add_to_cart|purchase)_ecommerce\.dat", "events"),
     # Names in general use
-    Known(rf"(ratings?|interactions|events|transactions|reviews){_PART}{_TABLE}", "events"),
+    *(
+        Known(f"{word}{_PART}{_TABLE}", "events")
+        for word in ("ratings?", "interactions", "events", "transactions", "reviews")
+    ),
     Known(r"profiles\.txt", "events"),
     Known(rf"(train|val|valid|validation|dev|test){_TABLE}", "split"),
     Known(rf"(items|products|movies|books|articles|catalog|catalogue){_TABLE}", "items"),

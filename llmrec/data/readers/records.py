@@ -1,6 +1,8 @@
 """The common reader: tables of any format in, checked columns by role out."""
 
+import re
 from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -8,10 +10,19 @@ import polars as pl
 
 from llmrec.data.options import ReadOptions
 from llmrec.data.readers import limits
-from llmrec.data.readers.names import EVENTS, IDS, NAMES, NUMERIC, Schema, untyped
+from llmrec.data.readers.names import (
+    EVENTS,
+    IDS,
+    NAMES,
+    NUMERIC,
+    REVEALING,
+    Schema,
+    simple,
+    snake_case,
+)
 from llmrec.data.readers.numbers import AmbiguousError, to_attribute, to_numbers
 from llmrec.data.readers.roles import assign, find, unfit_for_context
-from llmrec.data.readers.table import LINE, PROBLEM, Table, cells, is_blank, quote
+from llmrec.data.readers.table import LINE, PROBLEM, Table, cells, is_blank, is_plain, quote
 from llmrec.data.readers.times import to_seconds
 from llmrec.data.reading import Part, locate
 from llmrec.errors import DataError
@@ -19,6 +30,8 @@ from llmrec.errors import DataError
 _NOTHING = ["", "none", "null", "na", "n/a", "\\n", "-"]
 #: Roles that some events may lack. Found by name, such a column is context instead.
 _PARTIAL = ("count", "basket")
+#: Threads that encode the ids of some blocks while the next is parsed.
+_ENCODERS = min(4, pl.thread_pool_size())
 _MEND = "Mend or remove the row"
 
 
@@ -77,6 +90,8 @@ def read_records(tables: Iterable[Table], schema: Schema, options: ReadOptions) 
     if PROBLEM in records.frame:
         records.blame(records.frame[PROBLEM].is_not_null(), pl.col(PROBLEM))
         records.frame = records.frame.drop(PROBLEM)
+    if not records.columns:  # no record could be split
+        raise DataError(f"{records.where(0)}: not a record. Check that the file is whole.")
     _drop_repeated_headers(records, schema)
     if "clock" in records.columns:
         both = pl.concat_str("time", "clock", separator=" ").str.replace(" 00:00:00 ", " ")
@@ -96,29 +111,29 @@ def _gather(records: Records, tables: Iterable[Table], schema: Schema) -> None:
     """Keep only the wanted columns of each block, and ids as codes, so that memory stays small."""
     kinds = {role: pl.Categorical(pl.Categories.random()) for role in IDS & set(schema.roles)}
     plans: dict[tuple[object, ...], dict[str, str]] = {}
-    blocks, places, rows = [], [], 0
-    for table in tables:
-        records.tables.append(table)
-        for block in (block for block in table.blocks if block.height):
-            key = (*cells(block), *table.roles.items())
-            if key not in plans and cells(block):
-                plans[key] = _plan(records, block, table, schema)
-            kept = [block[column].alias(name) for name, column in plans.get(key, {}).items()]
-            kept = [_encode(c, kinds[c.name], table) if c.name in kinds else c for c in kept]
-            if PROBLEM in block and block[PROBLEM].count():
-                kept.append(block[PROBLEM])
-            blocks.append(pl.DataFrame(kept))
-            lines = block.select(line=LINE, row=pl.int_range(rows, rows + pl.len(), dtype=pl.Int64))
-            jumps = lines.filter(pl.col("line").diff().ne_missing(1))
-            places.append(jumps.with_columns(file=pl.lit(table.part.name)))
-            rows += block.height
-            limits.check_shape(table.part.name, rows, 0)
-        records.notes += [note for note in table.notes if note not in records.notes]
+    blocks: list[Future[pl.DataFrame]] = []
+    places, rows = [], 0
+    with ThreadPoolExecutor(_ENCODERS) as pool:
+        for table in tables:
+            records.tables.append(table)
+            for block in (block for block in table.blocks if block.height):
+                key = (*cells(block), *table.roles.items())
+                if key not in plans:
+                    broken = not cells(block) and PROBLEM in block and block[PROBLEM].count()
+                    plans[key] = {} if broken else _plan(records, block, table, schema)
+                blocks.append(pool.submit(_select, block, plans[key], kinds, table.part.name))
+                wait(blocks[-2 * _ENCODERS - 1 : -2 * _ENCODERS])
+                row = pl.int_range(rows, rows + pl.len(), dtype=pl.Int64)
+                jumps = block.select(line=LINE, row=row).filter(pl.col("line").diff().ne_missing(1))
+                places.append(jumps.with_columns(file=pl.lit(table.part.name)))
+                rows += block.height
+                limits.check_shape(table.part.name, rows, 0)
+            records.notes += [note for note in table.notes if note not in records.notes]
     if not rows:
         raise DataError(f"{records.parts[0].name} has no rows of data. Export it again.")
     records.places = pl.concat(places)
     try:
-        frame = pl.concat(blocks, how="diagonal_relaxed", rechunk=False)
+        frame = pl.concat([b.result() for b in blocks], how="diagonal_relaxed", rechunk=False)
     except pl.exceptions.PolarsError as error:
         raise DataError(
             f"{records.parts[0].name} and the files beside it give a column different types. "
@@ -132,20 +147,20 @@ def _plan(records: Records, block: pl.DataFrame, table: Table, schema: Schema) -
     options, columns = records.options, cells(block)
     plan = assign(block, table, schema, options)
     for role, column in plan.items():
-        if block[column].dtype.is_nested() or block[column].dtype == pl.Object:
+        if not is_plain(block[column]):
             raise DataError(
-                f"In {table.part.name}, the column {quote(column)} holds lists or objects. "
-                f"Export one plain {role} in each row."
+                f"In {table.part.name}, the column {quote(column)} holds {block[column].dtype}. "
+                f"Export one {role} in each row, as text or a number."
             )
     records.columns = plan | records.columns
     if not table.named:
         table.notes.append(f"{table.part.name} has no header: columns are taken by position.")
     unwanted = {find(wanted, columns, table.part.name) for wanted in options.ignore}
     for column in [c for c in columns if c not in plan.values() and schema.others != "none"]:
-        name = untyped(column) if table.named else f"column_{column}"
+        name = snake_case(column) if table.named else f"column_{column}"
         if column in unwanted:
             records.ignored[column] = "as asked"
-        elif schema is EVENTS and schema.candidates("label", [column]):
+        elif "label" in schema.roles and re.search(REVEALING, simple(column)):
             records.ignored[column] = "it could reveal labels"
         elif schema is EVENTS and (reason := unfit_for_context(block[column])):
             records.ignored[column] = reason
@@ -156,13 +171,23 @@ def _plan(records: Records, block: pl.DataFrame, table: Table, schema: Schema) -
     return plan
 
 
-def _encode(ids: pl.Series, kind: pl.Categorical, table: Table) -> pl.Series:
+def _select(
+    block: pl.DataFrame, plan: dict[str, str], kinds: dict[str, pl.Categorical], source: str
+) -> pl.DataFrame:
+    kept = [block[column].alias(name) for name, column in plan.items()]
+    kept = [_encode(c, kinds[c.name], source) if c.name in kinds else c for c in kept]
+    if PROBLEM in block and block[PROBLEM].count():
+        kept.append(block[PROBLEM])
+    return pl.DataFrame(kept)
+
+
+def _encode(ids: pl.Series, kind: pl.Categorical, source: str) -> pl.Series:
     if ids.dtype.is_float():
         exact = 2**24 if ids.dtype == pl.Float32 else 2**53
         ids = ids.fill_nan(None)
         if len(inexact := ids.filter((ids != ids.round()) | (ids.abs() >= exact))):
             raise DataError(
-                f"In {table.part.name}, the {ids.name} ids are floating-point numbers such as "
+                f"In {source}, the {ids.name} ids are floating-point numbers such as "
                 f"{inexact[0]}, which may have lost digits. Store them as text or integers."
             )
         ids = ids.cast(pl.Int64)
@@ -229,6 +254,7 @@ def _ids(records: Records, ids: pl.Series) -> pl.Series:
     records.blame(ids.is_null(), f"the {role} id is missing")
     for pattern, reason, remedy in (
         (r"^\d(\.\d+)?[eE]\+\d\d$", "lost digits in a spreadsheet", "Export the ids as text"),
+        (r"^#(N/A|[A-Z/0]+[!?])$", "is a spreadsheet's error", _MEND),
         (r'^\{".*\}$|^\[["{].*\]$', "is a list or an object", "Export one plain id in each row"),
     ):
         if len(spoilt := tidy.filter(tidy.str.contains(pattern))):

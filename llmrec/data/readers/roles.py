@@ -7,12 +7,14 @@ import polars as pl
 
 from llmrec.data.options import ReadOptions
 from llmrec.data.readers.names import EVENTS, Schema, simple
-from llmrec.data.readers.table import Table, cells, listed, quote
+from llmrec.data.readers.table import Table, cells, is_plain, listed, quote
 from llmrec.data.readers.times import looks_like_times
 from llmrec.errors import DataError
 
 _SAMPLE = 1000
-_PROSE = r"(review|comment)?(text|body|content|title|summary|headline)|(review|comment|note)s?"
+_PROSE = (
+    r"(review|comment)?(text|body|content|title|summary|headline)|(review|comment|note|remark)s?"
+)
 _ROW_ID = r"|id|index|unnamed\d*|(row|review|event|rating|record|impression)(id|no)|row"
 _OTHER_TIMES = r"birth|dob|releas|sign|join|regist|updat|modif|publish|expir|deliver|ship|shown"
 
@@ -133,8 +135,7 @@ def _role_of_values(column: pl.Series) -> str:
 
 
 def _text(column: pl.Series) -> pl.Series:
-    plain = not (column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration))
-    return column.drop_nulls().cast(pl.String) if plain else pl.Series([], dtype=pl.String)
+    return column.drop_nulls().cast(pl.String) if is_plain(column) else pl.Series(dtype=pl.String)
 
 
 def unfit_for_context(column: pl.Series) -> str | None:
@@ -147,6 +148,7 @@ def unfit_for_context(column: pl.Series) -> str | None:
     if re.fullmatch(_PROSE, name) or text.str.len_chars().sum() > 50 * len(text):
         return "free text"
     measured = text.str.contains(r"^-?\d*[.,]\d+$").any()
-    if re.fullmatch(_ROW_ID, name) or (text.n_unique() == len(text) >= 100 and not measured):
+    distinct = text.n_unique() == len(text) >= 100 and column.n_unique() == len(column)
+    if re.fullmatch(_ROW_ID, name) or (distinct and not measured):
         return "an id of each row"
     return None

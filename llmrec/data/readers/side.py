@@ -9,7 +9,7 @@ import polars as pl
 from llmrec.data.options import ReadOptions
 from llmrec.data.readers.formats import open_table
 from llmrec.data.readers.labels import take_labels
-from llmrec.data.readers.names import IDS, Schema, simple
+from llmrec.data.readers.names import IDS, Schema, simple, snake_case
 from llmrec.data.readers.published import GENRES
 from llmrec.data.readers.records import Records, read_records
 
@@ -79,10 +79,10 @@ def _catalogue(table: pl.DataFrame, records: Records, kind: str) -> pl.DataFrame
     if repeats := table.height - single.height:
         name = records.parts[0].name
         records.notes.append(f"{name}: {repeats:,} rows repeat an id; each id keeps its first.")
-    flags = [genre for genre in GENRES.split()[1:] if genre in table]
-    if len(flags) == len(GENRES.split()) - 1:  # MovieLens-100K has a column for each genre
-        genres = (pl.when(pl.col(genre) == 1).then(pl.lit(genre)) for genre in flags)
+    flags = {snake_case(genre): genre for genre in GENRES.split()}
+    if all(flag in table and table[flag].dtype.is_integer() for flag in flags):  # MovieLens-100K
+        genres = (pl.when(pl.col(flag) == 1).then(pl.lit(genre)) for flag, genre in flags.items())
         single = single.with_columns(genres=pl.concat_str(genres, separator="|", ignore_nulls=True))
-        single = single.drop(GENRES.split(), strict=False)
+        single = single.drop(list(flags))
     title = [pl.col("title").cast(pl.String).fill_null("")] if "title" in table else []
     return single.select(key, *title, pl.exclude(key, "title"))

@@ -32,6 +32,7 @@ def cells(block: pl.DataFrame) -> list[str]:
 
 def numbered(block: pl.DataFrame, first: int = 1) -> pl.DataFrame:
     """Put the records on consecutive lines."""
+    block = block.rename(literal)
     return block.with_columns(pl.int_range(first, first + pl.len(), dtype=pl.Int64).alias(LINE))
 
 
@@ -43,11 +44,16 @@ def column_names(header: Sequence[object]) -> list[str]:
     """Distinct names for a header's cells. An empty or repeated one gains trailing spaces."""
     names: dict[str, None] = {}
     for cell in header:
-        name = "" if cell is None else str(cell).strip()
+        name = literal("" if cell is None else str(cell).strip())
         while name in names:
             name += " "
         names[name] = None
     return list(names)
+
+
+def literal(name: str) -> str:
+    """Polars would take ``*`` and ``^...$`` for patterns, unless a space follows."""
+    return f"{name} " if name == "*" or (name.startswith("^") and name.endswith("$")) else name
 
 
 def without_empty_rows(block: pl.DataFrame) -> pl.DataFrame:
@@ -67,6 +73,16 @@ def is_blank(column: pl.Series) -> pl.Series:
     if (column < "!").any():
         return (column.str.strip_chars() == "").fill_null(True)
     return column.is_null()
+
+
+def is_plain(column: pl.Series) -> bool:
+    """Whether its cells can be spelt as text."""
+    return not (column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration))
+
+
+def in_parallel(column: pl.Series, expression: pl.Expr) -> pl.Series:
+    """An expression over ``pl.first()`` on every core; a Series' own methods use one."""
+    return column.to_frame().lazy().select(expression).collect(engine="streaming").to_series()
 
 
 def quote(value: object) -> str:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any
 
 import charset_normalizer
 
@@ -20,7 +20,7 @@ from llmrec.errors import DataError
 
 BLOCK = 8 * 2**20
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-COMPRESSORS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+COMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, gzip.BadGzipFile)
 
 
@@ -35,8 +35,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     with ExitStack() as stack:
         try:
             if suffix != ".zip":
-                opener = COMPRESSORS.get(suffix, open)
-                yield cast(IO[bytes], stack.enter_context(opener(path, "rb")))  # type: ignore[operator]
+                yield stack.enter_context(COMPRESSORS.get(suffix, open)(path, "rb"))
                 return
             archive = stack.enter_context(zipfile.ZipFile(path))
             names = [name for name in archive.namelist() if not re.search("/$|^__MACOSX", name)]
@@ -47,7 +46,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
             raise damaged(path, error) from error
         except OSError as error:
             raise DataError(
-                f"Cannot read {path}: {error.strerror or error}. Check the file and who may read it."
+                f"Cannot read {path}: {error.strerror or error}. Check who may read it."
             ) from error
 
 

@@ -6,6 +6,7 @@ import polars as pl
 
 from llmrec.data.options import ReadOptions
 from llmrec.data.readers.numbers import AmbiguousError, to_numbers
+from llmrec.data.readers.table import in_parallel
 from llmrec.errors import DataError
 
 _UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -31,7 +32,7 @@ def looks_like_times(column: pl.Series) -> bool:
     if not (column.dtype.is_numeric() or column.dtype == pl.String):
         return False
     text = _tidy(column.drop_nulls().cast(pl.String))
-    dated = text.str.contains(_SPELLING) | text.str.contains(r"^([0-9]{9}|(19|20)[0-9]{6}$)")
+    dated = text.str.contains(_SPELLING) | (to_numbers(text, None, large=False) > 1.9e7)
     return dated.sum() > len(text) / 2
 
 
@@ -74,7 +75,8 @@ def _divide(values: pl.Series, by: int) -> pl.Series:
 
 
 def _strptime(text: pl.Series, pattern: str) -> pl.Series:
-    return _epoch(text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False))
+    times = pl.first().str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+    return _epoch(in_parallel(text, times))
 
 
 def _from_numbers(numbers: pl.Series, unit: str | None) -> tuple[pl.Series, str | None]:
@@ -152,8 +154,8 @@ def _assemble(day_first: bool) -> pl.Expr:
     # In 24-01-15 either end could be the year, so it is left unread.
     short = (pl.col("c").str.len_bytes() == 2) & ((pl.col("mark") != "-") | (a + b).is_null())
     year = year.when(short).then(c + pl.when(c < 70).then(2000).otherwise(1900))
-    month = pl.when(year_first | day_leads).then(b.fill_null(named("b")))
-    month = month.otherwise(a.fill_null(named("a")))
+    first, second = a.fill_null(named("a")), b.fill_null(named("b"))
+    month = pl.when(year_first | day_leads).then(second).otherwise(first)
     day = pl.when(year_first).then(c).when(day_leads).then(a).otherwise(b)
     date = pl.format("{}-{}-{}", *(part.cast(pl.Int32) for part in (year, month, day)))
     midnight = date.str.to_date("%Y-%m-%d", strict=False).dt.epoch("d").cast(pl.Float64) * 86_400

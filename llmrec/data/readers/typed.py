@@ -21,16 +21,16 @@ _BATCH = 2**20
 def read_columnar(path: Path, format: str) -> Table:
     def blocks() -> Iterator[pl.DataFrame]:
         scan = pl.scan_parquet if format == "parquet" else pl.scan_ipc
-        try:
-            with open_bytes(path) as file:
+        with open_bytes(path) as file:
+            try:
                 frame = scan(file if path.suffix.lower() == f".{format}" else file.read())
                 height = frame.select(pl.len()).collect().item()
                 limits.check_shape(path, height, len(frame.collect_schema()))
                 for start in range(0, height, _BATCH):
                     block = frame.slice(start, _BATCH).collect()
                     yield without_empty_rows(numbered(block, start + 1))
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            raise damaged(path, error) from error
+            except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+                raise damaged(path, error) from error
 
     return Table(Part(str(path), format, "row"), blocks())
 

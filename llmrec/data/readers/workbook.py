@@ -35,10 +35,25 @@ def read_workbook(path: Path, schema: Schema, options: ReadOptions) -> Table:
         )
     start, block = starts[name], sheets[name]
     block.columns = start.columns
-    block = without_empty_rows(numbered(block)[start.first_record :])
+    block = _mark_rounded(block[start.first_record :], path, name, start.first_record)
+    block = without_empty_rows(numbered(block, start.first_record + 1))
     notes = start.notes(str(path), heads[name])
     notes += [f"{path}: read the sheet {name}."] if len(sheets) > 1 else []
     return Table(Part(str(path), "xlsx", "row"), iter([block]), start.named, notes=notes)
+
+
+def _mark_rounded(block: pl.DataFrame, path: Path, sheet: str, first: int) -> pl.DataFrame:
+    """A sheet keeps 15 digits of a number. Spelt with an exponent, a longer one is no valid id."""
+    long = {n: cells.str.contains(r"^[0-9]{16,}$") for n, cells in enumerate(block)}
+    if not any(found.any() for found in long.values()):
+        return block
+    typed = fastexcel.read_excel(path).load_sheet(sheet, header_row=None, skip_rows=first)
+    for column in typed.available_columns():
+        if column.dtype == "float" and long[column.index].any():
+            cells = block.to_series(column.index)
+            spelt = {cell: f"{float(cell):.15E}" for cell in cells.filter(long[column.index])}
+            block = block.with_columns(cells.replace(spelt))
+    return block
 
 
 def _sheets(path: Path, wanted: str | None) -> dict[str, pl.DataFrame]:
