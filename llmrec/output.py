@@ -42,13 +42,15 @@ class OutputFolder:
     ) -> None:
         self.path = Path(path)
         self.names = frozenset(names)
+        # A concurrent run claims before it writes, so look in the opposite order.
+        present = [name for name in sorted(self.names) if os.path.lexists(self.path / name)]
         ours = self._claimed()
-        read = [file for file in inputs if file.exists()]
-        for name in sorted(self.names):
+        self._ours, self._inputs = ours, [file for file in inputs if file.exists()]
+        for name in present:
             file = self.path / name
-            if file.exists() and any(file.samefile(each) for each in read):
+            if self._is_input(file):
                 raise OutputError(f"{file} is an input of this command. Choose another output.")
-            if os.path.lexists(file) and name not in ours:
+            if name not in ours:
                 raise OutputError(
                     f"{file} exists and llmrec did not write it. Move it, or choose another output."
                 )
@@ -71,6 +73,15 @@ class OutputFolder:
             return frozenset(json.loads(manifest.read_bytes())["files"])
         except (ValueError, KeyError, TypeError) as error:
             raise OutputError(f"{manifest} is damaged. Choose another output.") from error
+
+    def _is_input(self, file: Path) -> bool:
+        return file.exists() and any(file.samefile(each) for each in self._inputs)
+
+    def remove(self, names: Iterable[str]) -> None:
+        """Delete those of the files that an earlier command wrote, and that are not inputs."""
+        for name in self._ours.intersection(names):
+            if not self._is_input(self.path / name):
+                (self.path / name).unlink(missing_ok=True)
 
     @contextmanager
     def write(self, name: str) -> Iterator[Path]:

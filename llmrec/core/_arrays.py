@@ -44,9 +44,8 @@ def alike(arrays: list[NDArray[Any]], narrow: DTypeLike, wide: DTypeLike) -> lis
 
 def compressed(name: str, value: SparseMatrix) -> tuple[Pattern, NDArray[Any]]:
     """The pattern and the values of a sparse matrix, with duplicates summed as SciPy does."""
-    if not sparse.issparse(value) or len(value.shape) != 2:
-        kind = type(value).__name__
-        raise ValueError(f"{name} must be a 2-D SciPy sparse matrix, not {kind}")
+    if not sparse.issparse(value) or getattr(value, "ndim", 0) != 2:
+        raise ValueError(f"{name} must be a 2-D SciPy sparse matrix, not {type(value).__name__}")
     matrix: Any = copy.copy(value)
     if matrix.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold real numbers, not {matrix.dtype}")

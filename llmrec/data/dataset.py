@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -71,13 +72,10 @@ class Dataset:
 
         Indices follow the sorted ids, so they do not depend on the order of rows.
         """
-        users, items = (events[side].unique().cast(pl.String).sort() for side in ("user", "item"))
+        (users, user), (items, item) = _index(events["user"]), _index(events["item"])
         if "row" not in events.columns:
             events = events.with_row_index("row")
-        events = events.with_columns(
-            pl.col("user").cast(pl.Enum(users)).to_physical(),
-            pl.col("item").cast(pl.Enum(items)).to_physical(),
-        )
+        events = events.with_columns(user, item)
         known = [pl.col(c).cast(kind) for c, kind in EVENT_COLUMNS.items() if c in events.columns]
         context = [pl.col(c) for c in events.columns if c not in EVENT_COLUMNS]
         return cls(name, events.select(*known, *context).rechunk(), users, items)
@@ -100,6 +98,11 @@ class Dataset:
     @property
     def n_items(self) -> int:
         return len(self.item_ids)
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """The files that it was read from, which no command may overwrite."""
+        return self.reading.files if self.reading else ()
 
     @property
     def offers(self) -> frozenset[str]:
@@ -144,6 +147,14 @@ class Dataset:
         return matrix
 
     @property
+    def seen(self) -> csr_array[np.bool_]:
+        """Users by items: true where they met, even at a rating of zero."""
+        matrix = self.matrix
+        return csr_array(
+            (np.ones(matrix.nnz, np.bool_), matrix.indices, matrix.indptr), matrix.shape
+        )
+
+    @property
     def lengths(self) -> NDArray[np.int64]:
         """The number of distinct items of each user."""
         return np.diff(self.matrix.indptr).astype(np.int64)
@@ -177,3 +188,15 @@ class Dataset:
             user=self.user_ids.gather(self.events["user"]),
             item=self.item_ids.gather(self.events["item"]),
         )
+
+
+def _index(ids: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The distinct ids in order, and each id's place among them. Categories are hashed once."""
+    if not isinstance(ids.dtype, pl.Categorical):
+        ids = ids.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+    distinct = ids.unique()
+    distinct = distinct.gather(distinct.cast(pl.String).arg_sort())
+    codes = distinct.to_physical().to_numpy()
+    places = np.zeros(codes.max(initial=0) + 1, np.int32)
+    places[codes] = np.arange(len(codes))
+    return distinct.cast(pl.String), pl.Series(ids.name, places).gather(ids.to_physical())

@@ -40,7 +40,7 @@ def write_rows(data: Dataset, rows: Iterable[int], path: str | os.PathLike[str])
     with atomic(path) as draft, COMPRESSORS.get(path.suffix.lower(), open)(draft, "wb") as file:
         if not formats or not formats <= _TABULAR:
             events = data.to_frame().filter(data.events["row"].is_in(wanted.implode()))
-            _write(_whole_numbers(events), file, path, format, Part("", ""), named=True)
+            _write(whole_numbers(events), file, path, format, Part("", ""), named=True)
         elif formats == {"json"} and format == "json":
             _copy_json(reading, wanted, file)
         else:
@@ -51,8 +51,7 @@ def write_rows(data: Dataset, rows: Iterable[int], path: str | os.PathLike[str])
 
 def check_output(data: Dataset, path: Path) -> str:
     """The format that ``path`` asks for. Call it early, to refuse a path before the work."""
-    read = data.reading.files if data.reading else ()
-    if path.exists() and any(file.exists() and path.samefile(file) for file in read):
+    if path.exists() and any(file.exists() and path.samefile(file) for file in data.files):
         raise OutputError(f"{path} is an input of this command. Choose another output.")
     format = SUFFIXES.get(Path(plain_name(path)).suffix, "csv")
     if format == "npz" or path.suffix.lower() in (".xls", ".xlsm", ".ods", ".zip"):
@@ -100,7 +99,7 @@ def _copy_json(reading: Reading, wanted: pl.Series, file: IO[bytes]) -> None:
             file.write("".join(f"{texts[n - first]}\n" for n in lines[low:high]).encode())
 
 
-def _whole_numbers(events: pl.DataFrame) -> pl.DataFrame:
+def whole_numbers(events: pl.DataFrame) -> pl.DataFrame:
     """So that a rating of 4 is not written 4.0."""
     whole = [c.name for c in events if c.dtype.is_float() and (c == c.round()).all()]
     return events.with_columns(pl.col(whole).cast(pl.Int64))

@@ -1,0 +1,90 @@
+"""Training, validation and test data.
+
+What is held out is a user's pair with an item, repeats and all, so none of it stays in training.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from llmrec.data.dataset import Dataset
+from llmrec.errors import DataError, IncompatibleError
+from llmrec.seeds import stream
+
+SplitKind: TypeAlias = Literal["random", "last", "time"]
+
+PROTOCOLS: dict[SplitKind, str] = {
+    "random": "each user's items split 80/10/10 at random",
+    "last": "each user's last item for test and the one before for validation",
+    "time": "all events split 80/10/10 by time",
+}
+#: A user with fewer items is only trained on.
+FEWEST = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Three sets of events over the same users and items."""
+
+    train: Dataset
+    validation: Dataset
+    test: Dataset
+
+
+def check_split(data: Dataset, kind: SplitKind) -> None:
+    if kind == "time" and "times" not in data.offers:
+        raise IncompatibleError(f"A split by time needs a time column, and {data.name} has none.")
+    if kind == "last" and "order" not in data.offers:
+        raise IncompatibleError(
+            f"Holding out the last items needs times or sequences, and {data.name} has neither."
+        )
+    if kind != "time" and data.lengths.max(initial=0) < FEWEST:
+        raise DataError(
+            f"No user of {data.name} has {FEWEST} different items, so nothing can be held out. "
+            "Check with `llmrec inspect` that the right columns were read."
+        )
+
+
+def split(data: Dataset, kind: SplitKind = "random", seed: int = 0) -> Split:
+    check_split(data, kind)
+    if kind == "random":
+        fold = pl.Series(_random_folds(data, seed))
+        folds = data.pairs.select("user", "item", _fold=fold)
+        events = data.events.join(folds, on=["user", "item"], maintain_order="left")
+        parts = [events.filter(pl.col("_fold") == n).drop("_fold") for n in range(3)]
+    else:
+        parts = _by_order(data, kind)
+    if any(part.is_empty() for part in parts):
+        raise DataError(
+            f"{data.name} has too few distinct times to split by time. Split at random."
+        )
+    return Split(*map(data.with_events, parts))
+
+
+def _random_folds(data: Dataset, seed: int) -> NDArray[np.int8]:
+    """For each of ``data.pairs``: 0 for training, 1 for validation, 2 for test."""
+    users, lengths = data.pairs["user"].to_numpy(), data.lengths
+    order = np.argsort(users + stream(seed, "split").random(len(users)) / 2)
+    rank = np.arange(len(users)) - data.matrix.indptr[users]
+    held = np.where(lengths < FEWEST, 0, np.maximum(1, (lengths + 5) // 10))[users]
+    folds = np.empty(len(users), np.int8)
+    folds[order] = (rank < 2 * held).astype(np.int8) + (rank < held)
+    return folds
+
+
+def _by_order(data: Dataset, kind: SplitKind) -> list[pl.DataFrame]:
+    """Training ends at the cut, even for repeats; the periods after it keep their new pairs."""
+    events = data.sequences.with_columns(_new=pl.struct("user", "item").is_first_distinct())
+    new = pl.col("_new")
+    if kind == "last":
+        still_to_come = (new.sum() - new.cum_sum()).over("user")
+        period = (2 - still_to_come.clip(0, 2)) * (new.sum().over("user") >= FEWEST)
+    else:
+        time = pl.col("time")
+        period = (time > time.quantile(0.8)).cast(pl.Int8) + (time > time.quantile(0.9))
+        period = pl.when(period.min().over("user") == 0).then(period)  # newcomers cannot be scored
+    events = events.with_columns(_fold=period).filter(new | (pl.col("_fold") == 0)).sort("row")
+    return [events.filter(pl.col("_fold") == n).drop("_fold", "_new") for n in range(3)]

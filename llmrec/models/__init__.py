@@ -1,0 +1,1 @@
+"""Recommenders, and what a method may know while it is fitted."""

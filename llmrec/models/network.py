@@ -1,0 +1,105 @@
+"""Models that the training loop trains, and what they show it of one batch."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, NamedTuple
+
+import torch
+from numpy.typing import NDArray
+from pydantic import Field
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from llmrec.data import Dataset
+from llmrec.models.base import Model
+from llmrec.registry.declaration import MethodConfig, Search
+
+
+class Batch(NamedTuple):
+    """Samples, each a user, an item that they chose and one that they did not."""
+
+    users: Tensor
+    positives: Tensor
+    negatives: Tensor
+    #: Each positive's position in ``Dataset.pairs``, the same in every epoch.
+    rows: Tensor
+
+
+class Pass(ABC):
+    """One batch's forward pass, which a defence can repeat with its vectors shifted."""
+
+    batch: Batch
+    #: One loss for each sample.
+    losses: Tensor
+    #: The model's own regularisation, a scalar.
+    penalty: Tensor
+
+    @abstractmethod
+    def sites(self) -> dict[str, Tensor]:
+        """The vectors that can be shifted, by name, one for each sample. One is ``user``."""
+
+    @abstractmethod
+    def shifted(self, shifts: Mapping[str, Tensor]) -> Tensor:
+        """The losses with each named site moved by its shift."""
+
+    def user_squares(self) -> Tensor:
+        """The squared length of each sample's user vector, detached."""
+        return self.sites()["user"].detach().square().sum(-1)
+
+    def worst_shifts(self, radius: Tensor | float) -> dict[str, Tensor]:
+        """For each site and sample, the step of that length along which the loss rises fastest."""
+        zeros = {
+            name: torch.zeros_like(site).requires_grad_() for name, site in self.sites().items()
+        }
+        slopes = torch.autograd.grad(self.shifted(zeros).sum(), list(zeros.values()))
+        length = radius.unsqueeze(-1) if isinstance(radius, Tensor) else radius
+        return {name: length * normalize(s, dim=-1) for name, s in zip(zeros, slopes, strict=True)}
+
+    def worst_case(self, radius: Tensor | float) -> Tensor:
+        """The losses at ``worst_shifts``, which are held constant."""
+        return self.shifted(self.worst_shifts(radius))
+
+
+class Network(Model, nn.Module):
+    """A model trained by gradient descent. It says what a batch costs; the loop does the rest."""
+
+    offers = frozenset({"losses", "sites", "autograd"})
+
+    class Config(MethodConfig):
+        dim: int = Field(64, ge=1, le=4096, description="Length of the learned vectors.")
+        epochs: int = Field(1000, ge=1, description="The most epochs in a stage of training.")
+        patience: int = Field(50, ge=1, description="Epochs without a better validation score.")
+        lr: Annotated[float, Search(5e-4, 1e-2)] = Field(
+            0.002, gt=0, le=10, description="Adam's learning rate."
+        )
+        batch: Annotated[int, Field(ge=1)] | Literal["auto"] = Field(
+            "auto",
+            description="Samples in a step. auto: a 100th of the data, from 2,048 to 65,536.",
+        )
+        sampling: Literal["users", "events"] = Field(
+            "users", description="Draw users equally often, or in proportion to their items."
+        )
+
+    config: Config
+
+    #: Whether the Rust primitives may be used. They give first derivatives only, on the CPU.
+    native = True
+    #: Users by items. A model that offers ``graph`` propagates over this, and defences replace it.
+    graph: Tensor
+
+    @abstractmethod
+    def build(self, data: Dataset) -> None:
+        """Create the parameters. PyTorch's generator is seeded."""
+
+    @abstractmethod
+    def forward(self, batch: Batch) -> Pass: ...
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        return {name: value.numpy(force=True) for name, value in self.state_dict().items()}
+
+    def restore(self, data: Dataset, state: Mapping[str, NDArray[Any]]) -> None:
+        self.build(data)
+        self.load_state_dict({name: torch.tensor(value) for name, value in state.items()})
+        self.eval()

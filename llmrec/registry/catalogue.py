@@ -1,0 +1,83 @@
+"""The list of methods. Built-in ones are read from an index, so listing loads no PyTorch."""
+
+import json
+from collections.abc import Iterable
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, TypedDict
+
+from llmrec.errors import MethodError, suggest
+
+Kind: TypeAlias = Literal["model", "threat", "defense"]
+
+INDEX = Path(__file__).with_name("index.json")
+
+#: What a method may need of the data, and how to say that it is missing.
+DATA_NEEDS = {
+    "ratings": "a rating column",
+    "times": "a time column",
+    "order": "ordered histories: a time column, or a file of sequences",
+    "counts": "a column of counts",
+    "behaviors": "a behaviour column",
+    "baskets": "a basket column",
+    "item-text": "item titles (--items FILE, with the columns item,title)",
+    "links": "social links",
+    "tags": "tags",
+    "triples": "knowledge triples",
+}
+#: What a method may need of the model.
+MODEL_NEEDS = {
+    "losses": "a loss for each training sample",
+    "sites": "vectors that can be perturbed",
+    "graph": "a graph that can be replaced",
+    "autograd": "gradients of any order for its parameters",
+}
+
+
+class Setting(TypedDict):
+    name: str
+    default: Any
+    allowed: str
+    description: str
+
+
+class Entry(TypedDict):
+    name: str
+    kind: Kind
+    family: str
+    fidelity: str
+    needs: list[str]
+    offers: list[str]
+    #: The models that it runs on, its own baseline first.
+    models: list[str]
+    summary: str
+    description: str
+    citation: str | None
+    settings: list[Setting]
+    module: str
+
+
+@cache
+def builtin_entries() -> dict[str, Entry]:
+    return {entry["name"]: entry for entry in json.loads(INDEX.read_bytes())}
+
+
+def methods(name: str | None = None, *, plugins: Iterable[str | PathLike[str]] = ()) -> list[Entry]:
+    """The catalogue, plug-ins included, or only the method called ``name``."""
+    from llmrec.registry.plugins import outside_entries
+
+    entries = [*builtin_entries().values(), *outside_entries(plugins)]
+    models = [entry for entry in entries if entry["kind"] == "model"]
+    listed = [_with_models(entry, models) for entry in entries if name in (None, entry["name"])]
+    if name is not None and not listed:
+        hint = suggest(name, (entry["name"] for entry in entries))
+        raise MethodError(f"There is no method {name!r}. {hint}")
+    return listed
+
+
+def _with_models(entry: Entry, models: list[Entry]) -> Entry:
+    wanted = MODEL_NEEDS.keys() & entry["needs"]
+    able = [model["name"] for model in models if wanted <= set(model["offers"])]
+    others = [] if entry["kind"] == "model" else able
+    return {**entry, "models": list(dict.fromkeys(entry["models"] + others))}

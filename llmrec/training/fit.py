@@ -1,0 +1,42 @@
+"""Fit any model under any defences."""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+
+from llmrec.data import Dataset
+from llmrec.models.base import Context, Ranker
+from llmrec.models.network import Network
+from llmrec.registry.choice import Choice
+from llmrec.registry.needs import check_needs
+from llmrec.training.hooks import Hooks
+from llmrec.training.trainer import Trainer
+
+Fit = Callable[[Dataset, Context], Ranker]
+
+
+def fit_model(model: Choice, defense: Choice, data: Dataset, context: Context) -> Ranker:
+    """Each defence, from the left, edits the data and then wraps the fit of all that follows."""
+    check_needs(data, [*model.parts, *defense.parts], model)
+    defenses: list[Hooks] = [part.create() for part in defense.parts]
+    native = not any("autograd" in part.method.about.needs for part in defense.parts)
+
+    def innermost(data: Dataset, context: Context) -> Ranker:
+        fitted = model.parts[0].create()
+        with torch.random.fork_rng(devices=[] if context.device == "cpu" else [context.device]):
+            torch.manual_seed(context.seed)
+            if isinstance(fitted, Network):
+                Trainer(fitted, data, context, native).fit(defenses)
+            else:
+                fitted.fit(data, context)
+        return fitted  # type: ignore[no-any-return]
+
+    fit: Fit = innermost
+    for hooks in reversed(defenses):
+        fit = partial(_around, hooks, fit)
+    return fit(data, context)
+
+
+def _around(hooks: Hooks, fit: Fit, data: Dataset, context: Context) -> Ranker:
+    return hooks.wrap_fit(fit, hooks.edit_data(data, context), context)

@@ -1,0 +1,35 @@
+"""The device and the threads that a fit runs on."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from threadpoolctl import threadpool_limits
+
+from llmrec import core
+from llmrec.errors import SpecError
+
+
+def pick_device(name: str) -> str:
+    """``auto`` is a CUDA GPU if there is one, and else the CPU."""
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return "cpu"
+    name = "cuda" if name in ("auto", "gpu") else name
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if name not in gpus and not (gpus and name == "cuda"):
+        raise SpecError(
+            f"There is no device {name!r} here. Choose from: {', '.join(['cpu', *gpus])}."
+        )
+    return name
+
+
+@contextmanager
+def pinned(threads: int) -> Iterator[None]:
+    """Hold PyTorch, the BLAS and the core to so many threads. PyTorch's sums depend on it."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        with threadpool_limits(threads, "blas"), core.limits(threads):
+            yield
+    finally:
+        torch.set_num_threads(before)

@@ -1,0 +1,161 @@
+"""The training loop."""
+
+from __future__ import annotations
+
+import copy
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from llmrec.data import Dataset
+from llmrec.errors import TrainingError
+from llmrec.models.base import Context
+from llmrec.models.network import Batch, Network
+from llmrec.training.hooks import Hooks
+from llmrec.training.optimizer import RowAdam
+from llmrec.training.samples import Samples
+
+#: Validation ranks the catalogue for at most this many users.
+VALIDATION_USERS = 25_000
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    weights: dict[str, Tensor]
+    moments: list[Tensor]
+    steps: int
+    epoch: int
+    rng: np.random.Generator
+
+
+class Trainer:
+    """Trains one network, and is what its defences' hooks are given."""
+
+    def __init__(
+        self, network: Network, data: Dataset, context: Context, native: bool = True
+    ) -> None:
+        self.network, self.context = network, context
+        network.native = native and context.device == "cpu"
+        network.build(data)
+        network.to(context.device)
+        self.optimizer = RowAdam(network, network.config.lr, network.native)
+        #: The defences whose hooks the loop calls.
+        self.active: list[Hooks] = []
+        #: Epochs finished.
+        self.epoch = 0
+        self._rng = context.rng("samples")
+        self.replace_data(data)
+
+    def replace_data(self, data: Dataset) -> None:
+        """Train on other events of the same users and items from the next epoch on."""
+        self.data = data
+        self.samples = Samples(data, self.network.config, self.context.device)
+        if "graph" in self.network.offers:
+            edges = torch.tensor(data.pairs.select("user", "item").to_numpy().T)
+            graph = torch.sparse_coo_tensor(
+                edges, torch.ones(edges.shape[1]), data.matrix.shape, check_invariants=True
+            )
+            self._graph = self.network.graph = graph.coalesce().to(self.context.device)
+
+    def fit(self, defenses: Sequence[Hooks] = ()) -> None:
+        """Pre-train, train to convergence, and let each defence refine the result."""
+        for hooks in defenses:
+            hooks.pretrain(self)
+        self.active = [hooks for hooks in defenses if not hooks.joins_late]
+        stage: Callable[[], float] = self.converge
+        for hooks in reversed(self.active):
+            stage = partial(hooks.train, self, stage)
+        score = stage()
+        for hooks in defenses:
+            if hooks.joins_late:
+                self.active = [each for each in defenses if each is hooks or each in self.active]
+                self.context.findings.epoch_seconds.clear()
+            score = hooks.refine(self, score)
+
+    def converge(self) -> float:
+        """Train until validation stops improving, go back to the best epoch, and give its score."""
+        config = self.network.config
+        best, kept, waited, done = -math.inf, None, 0, 0
+        while done < config.epochs and waited < config.patience:
+            epochs = min(self._validation_interval(), config.epochs - done)
+            score = self.run(epochs)
+            done, waited = done + epochs, waited + epochs
+            if kept is None or score > best:
+                best, kept, waited = score, self.checkpoint(), 0
+        assert kept is not None
+        self.restore(kept)
+        return best
+
+    def run(self, epochs: int) -> float:
+        """Train for so many epochs, and give the validation score."""
+        self.network.train()
+        for _ in range(epochs):
+            started = time.perf_counter()
+            self._epoch()
+            self.context.findings.epoch_seconds.append(time.perf_counter() - started)
+        self.network.eval()
+        with torch.no_grad():
+            score = self.context.validate(self.network)
+        for hooks in self.active:
+            score = hooks.judge(score, self)
+        return score
+
+    def checkpoint(self) -> Checkpoint:
+        state = self.network.state_dict(), self.optimizer.moments, self.optimizer.steps
+        return Checkpoint(*copy.deepcopy(state), self.epoch, copy.deepcopy(self._rng))
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        self.network.load_state_dict(checkpoint.weights)
+        self.optimizer.moments = copy.deepcopy(checkpoint.moments)
+        self.optimizer.steps, self.epoch = checkpoint.steps, checkpoint.epoch
+        self._rng = copy.deepcopy(checkpoint.rng)
+
+    def loss(self, batch: Batch) -> Tensor:
+        """The objective of one batch, as the active defences have shaped it."""
+        forward = self.network.forward(batch)
+        losses = forward.losses
+        for hooks in self.active:
+            losses = hooks.wrap_loss(losses, forward, self)
+        for hooks in self.active:
+            if (weights := hooks.weigh_samples(forward, self)) is not None:
+                losses = losses * weights
+        return losses.mean() + forward.penalty
+
+    def _epoch(self) -> None:
+        if "graph" in self.network.offers:
+            self.network.graph = self._graph
+            for hooks in self.active:
+                self.network.graph = hooks.transform_graph(self.network.graph, self)
+        step: Callable[[Batch], None] = self._step
+        for hooks in reversed(self.active):
+            step = partial(hooks.step, trainer=self, proceed=step)
+        for batch in self.samples.epoch(self._rng):
+            for hooks in self.active:
+                batch = hooks.choose_samples(batch, self)
+            step(batch)
+        self.epoch += 1
+        for hooks in self.active:
+            hooks.end_epoch(self)
+
+    def _step(self, batch: Batch) -> None:
+        loss = self.loss(batch)
+        if not math.isfinite(loss.item()):
+            raise TrainingError(
+                f"The loss became {loss.item()} in epoch {self.epoch + 1}. "
+                "Lower the learning rate or the defence's strength."
+            )
+        loss.backward()
+        self.optimizer.step()
+
+    def _validation_interval(self) -> int:
+        """Epochs between validations, such that ranking costs less than training does."""
+        scores = min(self.data.n_users, VALIDATION_USERS) * self.data.n_items
+        return min(
+            max(round(scores / self.samples.count / 70), 5), 25, self.network.config.patience
+        )
