@@ -1,0 +1,1 @@
+"""Defences, in the families of the survey."""

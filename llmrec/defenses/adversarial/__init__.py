@@ -1,0 +1,1 @@
+"""Adversarial training: the survey's section 3.2."""

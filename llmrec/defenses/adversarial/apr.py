@@ -1,0 +1,93 @@
+from typing import Annotated, Literal
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from llmrec.defenses.base import Defense
+from llmrec.models.network import Pass
+from llmrec.registry.declaration import MethodConfig, Search, register
+from llmrec.training.trainer import Trainer
+
+#: The radii that `auto` tries, as shares of the typical length of a user's vector.
+RADII = (0.54, 0.45, 0.37, 0.31, 0.25, 0.2, 0.15, 0.1, 0.06, 0.03)
+#: Vectors that fall below this share of their length are on their way to zero.
+SHRUNK = 0.95
+
+
+@register(
+    "apr",
+    family="adversarial",
+    fidelity="checked",
+    paper="he2018adversarial",
+    needs={"losses", "sites"},
+)
+class AdversarialRanking(Defense):
+    """Also trains on the worst small shift of each sample's vectors.
+
+    From the trained model, it minimises loss(v) + weight * loss(v + shift), where each vector's
+    shift has length eps and follows the loss's gradient. Shifts are per sample, where the authors
+    sum them per table row.
+
+    Larger radii resist attacks better, up to a cliff past which the vectors shrink to nothing and
+    an attack gets stronger, at first with no loss of accuracy. So `auto` takes the largest radius
+    that keeps both the validation score and the vectors' length. If none does, the model is left as
+    it was and the reported radius is 0.
+    """
+
+    joins_late = True
+
+    class Config(MethodConfig):
+        eps: Annotated[Annotated[float, Field(ge=0)] | Literal["auto"], Search(0.05, 1.5)] = Field(
+            "auto", description="Length of the shifts. auto: the largest that the model bears."
+        )
+        weight: float = Field(1, ge=0, description="Weight of the loss at the shifted vectors.")
+        epochs: int = Field(75, ge=1, description="Adversarial epochs; at most the model's epochs.")
+        keep: float = Field(
+            0.98, gt=0, le=1, description="Share of the validation score that `auto` must keep."
+        )
+
+    config: Config
+
+    def radius(self, forward: Pass) -> Tensor | float:
+        return self.eps
+
+    def wrap_loss(self, losses: Tensor, forward: Pass, trainer: Trainer) -> Tensor:
+        return losses.add(forward.worst_case(self.radius(forward)), alpha=self.config.weight)
+
+    def refine(self, trainer: Trainer, score: float) -> float:
+        epochs = min(self.config.epochs, trainer.network.config.epochs)
+        self.eps = 0.0 if self.config.eps == "auto" else self.config.eps
+        if self.config.weight and self.config.eps == "auto":
+            score = self._largest_radius(trainer, score, epochs)
+            trainer.context.findings.chosen[f"{self.about.name}.eps"] = self.eps
+        elif self.config.weight and self.eps:
+            score = trainer.run(epochs)
+        if not self.config.weight or not self.eps:
+            trainer.active.remove(self)
+        return score
+
+    def _largest_radius(self, trainer: Trainer, plain: float, epochs: int) -> float:
+        start, length = trainer.checkpoint(), _user_length(trainer)
+        trial = (epochs + 4) // 5  # most radii that fail have done so by then
+        for share in RADII:
+            self.eps = float(f"{share * length:.2g}")
+            for stretch, least in ((trial, 0.9), (epochs - trial, 1)):
+                score = trainer.run(stretch)
+                if (
+                    score < least * self.config.keep * plain
+                    or _user_length(trainer) < SHRUNK * length
+                ):
+                    break
+            else:
+                return score
+            trainer.restore(start)
+        self.eps = 0.0
+        return plain
+
+
+@torch.no_grad()
+def _user_length(trainer: Trainer) -> float:
+    """The root mean square length of the user vectors in one fixed batch."""
+    batch = next(trainer.samples.epoch(trainer.context.rng("lengths")))
+    return float(trainer.network.forward(batch).user_squares().mean().sqrt())

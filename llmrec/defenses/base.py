@@ -1,0 +1,43 @@
+"""The base classes of defences and detectors."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from llmrec.data import Dataset
+from llmrec.errors import TrainingError
+from llmrec.models.base import Context, Floats, Suspicion
+from llmrec.registry.declaration import Method
+from llmrec.training.hooks import Hooks
+
+
+class Defense(Method, Hooks):
+    """Override the hooks that the idea needs, and declare what they need of the model."""
+
+    kind = "defense"
+
+
+class Detector(Defense, ABC):
+    """Scores users. As a defence, it keeps the events of those it flags out of training."""
+
+    @abstractmethod
+    def score(self, data: Dataset, context: Context) -> Floats:
+        """One number for each user; higher is more suspicious."""
+
+    def flag(self, scores: Floats) -> NDArray[np.bool_]:
+        """Who is taken for fake. By default, those who score above 0."""
+        return scores > 0
+
+    def detect(self, data: Dataset, context: Context) -> Suspicion:
+        scores = np.asarray(self.score(data, context), np.float64)
+        if scores.shape != (data.n_users,) or not np.isfinite(scores).all():
+            raise TrainingError(f"{type(self).__name__} must give one finite score for each user.")
+        return Suspicion(scores, self.flag(scores))
+
+    def edit_data(self, data: Dataset, context: Context) -> Dataset:
+        suspicion = self.detect(data, context)
+        context.findings.suspicions.append(suspicion)
+        kept = ~suspicion.flagged[data.events["user"].to_numpy()]
+        return data.with_events(data.events.filter(pl.Series(kept)))

@@ -1,0 +1,1 @@
+"""Detection of fake users: the survey's section 3.1."""

@@ -1,0 +1,1 @@
+"""Purification of noisy events: the survey's section 4.2."""

@@ -1,0 +1,76 @@
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from llmrec.defenses.base import Defense
+from llmrec.models.network import Batch
+from llmrec.registry.declaration import MethodConfig, Search, register
+from llmrec.training.search import climb
+from llmrec.training.trainer import Trainer
+
+TEMPERATURES = (0.03, 0.06, 0.12, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
+
+
+def pick(losses: Tensor, temperature: float, uniform: Tensor) -> Tensor:
+    """For each column of losses, a row drawn with probability softmax(-loss / temperature)."""
+    bounds = torch.softmax(losses / -temperature, dim=0)[:-1].cumsum(dim=0)
+    return (bounds < uniform).sum(dim=0)
+
+
+@register(
+    "pld",
+    family="purification",
+    fidelity="checked",
+    paper="zhang2025personalized",
+    needs={"losses"},
+)
+class PersonalizedDenoising(Defense):
+    """Trains more often on the items that fit each user's own history best.
+
+    For each sample, several of the user's items compete against one negative, and one is drawn
+    with probability softmax(-loss / temperature). Nothing is deleted, and losses are compared only
+    within a user. The authors' temperature of 0.1 suits their loss scale and can be worse than no
+    defence on another, so by default it is chosen on validation data, in three or more fits.
+    """
+
+    class Config(MethodConfig):
+        temperature: Annotated[Annotated[float, Field(gt=0)] | Literal["auto"], Search(0.05, 4)] = (
+            Field(
+                "auto",
+                description="Lower values favour low losses more. auto: the best on validation.",
+            )
+        )
+        candidates: int = Field(5, ge=1, le=100, description="Items that compete for each sample.")
+        warmup: int = Field(5, ge=0, description="Plain epochs first; at most half of all epochs.")
+
+    config: Config
+
+    def train(self, trainer: Trainer, proceed: Callable[[], float]) -> float:
+        self.warmup = min(self.config.warmup, trainer.network.config.epochs // 2)
+
+        def attempt(temperature: float) -> float:
+            self.temperature, self.rng = temperature, trainer.context.rng("pld")
+            return proceed()
+
+        if self.config.temperature != "auto":
+            return attempt(self.config.temperature)
+        self.temperature, score = climb(trainer, TEMPERATURES, attempt)
+        trainer.context.findings.chosen["pld.temperature"] = self.temperature
+        return score
+
+    def choose_samples(self, batch: Batch, trainer: Trainer) -> Batch:
+        if trainer.epoch < self.warmup:
+            return batch
+        size, device = len(batch.users), batch.users.device
+        candidates = trainer.samples.alternatives(batch, self.config.candidates, self.rng)
+        with torch.no_grad():
+            losses = trainer.network.forward(candidates).losses.view(-1, size)
+        uniform = torch.from_numpy(self.rng.random(size, np.float32)).to(device)
+        chosen = pick(losses, self.temperature, uniform) * size + torch.arange(size, device=device)
+        return batch._replace(
+            positives=candidates.positives.take(chosen), rows=candidates.rows.take(chosen)
+        )

@@ -1,0 +1,34 @@
+"""How well a detector finds the fake users."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def detection_metrics(
+    scores: NDArray[Any], flagged: NDArray[np.bool_], fake: NDArray[np.bool_]
+) -> dict[str, float | None]:
+    """AUC and average precision of the scores; precision, recall, F1 and false alarms of the flags.
+
+    Tied scores share a threshold. A measure that this case does not define is None.
+    """
+    level = np.unique(-scores, return_inverse=True)[1]
+    positives, everyone = np.bincount(level, fake), np.bincount(level)
+    negatives = everyone - positives
+    fakes, genuine = int(fake.sum()), int((~fake).sum())
+    caught, flags = int((flagged & fake).sum()), int(flagged.sum())
+    outranked = (negatives * (positives.cumsum() - positives / 2)).sum()
+    precisions = (positives * positives.cumsum() / everyone.cumsum()).sum()
+    return {
+        "auc": _ratio(outranked, fakes * genuine),
+        "average_precision": _ratio(precisions, fakes),
+        "precision": _ratio(caught, flags) if fakes else None,
+        "recall": _ratio(caught, fakes),
+        "f1": _ratio(2 * caught, flags + fakes) if fakes else None,
+        "false_alarms": _ratio(flags - caught, genuine),
+    }
+
+
+def _ratio(part: float, whole: int) -> float | None:
+    return float(part / whole) if whole else None
