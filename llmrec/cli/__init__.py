@@ -4,9 +4,13 @@ Each command imports the library inside its function, so that ``--help`` answers
 """
 
 import sys
+from typing import Annotated
 
 import typer
 
+import llmrec
+from llmrec.cli import attack, compare, inspect, methods, run
+from llmrec.cli.data_options import DataCommand
 from llmrec.cli.display import console, plain
 from llmrec.errors import LlmrecError
 
@@ -19,9 +23,23 @@ app = typer.Typer(
 )
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"llmrec {llmrec.__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def _root() -> None:
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
     """Find out whether a recommender can be gamed, and which defence works."""
+
+
+for command in (run.run, inspect.inspect, methods.methods, attack.attack, compare.compare):
+    app.command(cls=DataCommand)(command)
 
 
 def main() -> None:

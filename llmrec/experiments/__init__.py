@@ -1,0 +1,1 @@
+"""Grids of runs. This package alone holds the ground truth and the test data."""

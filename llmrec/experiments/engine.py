@@ -1,0 +1,135 @@
+"""Runs the jobs of a plan that the store lacks, and saves each cell as soon as it can."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from llmrec.data.split import Split, split
+from llmrec.experiments.jobs import run_job
+from llmrec.experiments.outcome import Failure, Outcome
+from llmrec.experiments.plan import Arm, Cell, Craft, Fold, Plan
+from llmrec.experiments.row import make_row
+from llmrec.experiments.store import Store
+from llmrec.experiments.workers import Workers
+
+#: A job whose worker dies is tried this many times in all.
+ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The state of a run, sent whenever it changes."""
+
+    jobs: int
+    jobs_done: int
+    #: What the workers are doing, in words.
+    running: tuple[str, ...]
+    #: The rows of the cells that have just ended.
+    ended: tuple[dict[str, Any], ...] = ()
+
+
+Listener = Callable[[Progress], None]
+
+
+class Engine:
+    def __init__(self, plan: Plan, store: Store) -> None:
+        self.store = store
+        finished, stored = store.finished(), store.jobs()
+        self._cells = {c.key: c for c in plan.cells if not c.skipped and c.key not in finished}
+        #: The jobs still to start. A fold's come together, so that its split is made once.
+        self.queue: dict[str, Craft | Arm] = {}
+        self._waiting: dict[str, list[Cell]] = defaultdict(list)
+        by_fold: dict[Fold, dict[str, Craft | Arm]] = defaultdict(dict)
+        for cell in self._cells.values():
+            for arm in (arm for arm in cell.arms if arm.key not in stored):
+                self._waiting[arm.key].append(cell)
+                for job in (arm.craft, arm):
+                    if job and job.key not in stored:
+                        by_fold[arm.fold].setdefault(job.key, job)
+        for jobs in by_fold.values():
+            self.queue |= sorted(jobs.items(), key=lambda item: isinstance(item[1], Arm))
+        self._open = set(self.queue)
+        self._failures: dict[str, Failure] = {}
+        self._losses: Counter[str] = Counter()
+
+        sets = {data.fingerprint: data for data in plan.data.values()}
+        self._split: Callable[[Fold], Split] = lru_cache(maxsize=3)(
+            lambda fold: split(sets[fold.fingerprint], fold.kind, fold.seed)
+        )
+
+    def run(self, workers: Workers, listener: Listener) -> None:
+        total, running = len(self.queue), dict[Future[Any], Craft | Arm]()
+
+        def tell(jobs: list[Craft | Arm], ended: tuple[dict[str, Any], ...] = ()) -> None:
+            listener(Progress(total, total - len(self._open), tuple(map(_describe, jobs)), ended))
+
+        tell([], self._settle(list(self._cells.values())))
+        while self._open:
+            while len(running) < workers.capacity and (job := self._next()):
+                tell([*running.values(), job])
+                running[self._start(job, workers)] = job
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                ended = self._finish(running.pop(future), future)
+                tell(list(running.values()), ended)
+
+    def _next(self) -> Craft | Arm | None:
+        for key, job in self.queue.items():
+            if isinstance(job, Craft) or not job.craft or job.craft.key not in self._open:
+                return self.queue.pop(key)
+        return None
+
+    def _start(self, job: Craft | Arm, workers: Workers) -> Future[Any]:
+        craft = job.craft if isinstance(job, Arm) else None
+        if craft and craft.key in self._failures:
+            failed: Future[Any] = Future()
+            failed.set_result(self._failures[craft.key])
+            return failed
+        crafted = self.store.job(craft.key) if craft else None
+        return workers.submit(run_job, job, self._split(job.fold), crafted)
+
+    def _finish(self, job: Craft | Arm, future: Future[Any]) -> tuple[dict[str, Any], ...]:
+        result: Outcome | Failure
+        if lost := future.exception():
+            self._losses[job.key] += 1
+            if self._losses[job.key] < ATTEMPTS:
+                self.queue = {job.key: job} | self.queue
+                return ()
+            cause = f"Its worker was lost {ATTEMPTS} times ({type(lost).__name__})."
+            result = Failure(f"{cause} If memory ran out, use fewer workers.", str(lost))
+        else:
+            result = future.result()
+        if isinstance(result, Failure):
+            self._failures[job.key] = result
+        else:
+            self.store.save_job(job.key, result)
+        self._open.remove(job.key)
+        return self._settle(self._waiting.pop(job.key, []))
+
+    def _settle(self, cells: list[Cell]) -> tuple[dict[str, Any], ...]:
+        """Save those of the cells whose arms have all ended."""
+        ended = []
+        for cell in cells:
+            keys = [arm.key for arm in cell.arms]
+            if cell.key not in self._cells or self._open.intersection(keys):
+                continue
+            del self._cells[cell.key]
+            if failure := next((self._failures[k] for k in keys if k in self._failures), None):
+                row: dict[str, Any] = {"status": "failed", "message": failure.message}
+            else:
+                own, clean, retrained = map(self.store.job, keys)
+                row = make_row(own, clean, retrained, threatened=keys[0] != keys[1])
+            self.store.save_cell(cell.key, row, failure.traceback if failure else "")
+            ended.append(cell.labels | row)
+        return tuple(ended)
+
+
+def _describe(job: Craft | Arm) -> str:
+    if isinstance(job, Craft):
+        return f"{job.threat.text}, seed {job.fold.seed}"
+    setting = job.craft.threat.text if job.craft else "retrained" if job.retrain else "clean"
+    return f"{job.model.text}, {setting}, defence {job.defense.text}, seed {job.fold.seed}"

@@ -1,0 +1,168 @@
+"""From a spec to its cells, and to the jobs that they share. Everything is checked here."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from llmrec.data import Dataset
+from llmrec.data.load import load
+from llmrec.data.split import SplitKind, check_split
+from llmrec.errors import IncompatibleError, SpecError
+from llmrec.experiments.spec import Spec
+from llmrec.registry.catalogue import Kind
+from llmrec.registry.choice import NONE, Choice, choose, sweep
+from llmrec.registry.needs import check_needs
+from llmrec.registry.plugins import load_plugins
+from llmrec.training.tuning import check_tuning
+
+#: Raise this when the same methods would give other numbers: a change to splits, training or
+#: measures. Stored results of another protocol still open, and are not reused.
+PROTOCOL = 1
+MOST_CELLS = 1_000_000
+
+
+def _key(*identity: Any) -> str:
+    return hashlib.sha256(json.dumps([PROTOCOL, *identity], sort_keys=True).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One split of one data set."""
+
+    fingerprint: str
+    kind: SplitKind
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Craft:
+    """The job of applying a threat to a fold's training data."""
+
+    fold: Fold
+    threat: Choice
+
+    @cached_property
+    def key(self) -> str:
+        return _key("craft", vars(self.fold), self.threat.identity)
+
+
+@dataclass(frozen=True, eq=False)
+class Arm:
+    """The job of fitting one model and measuring it."""
+
+    fold: Fold
+    model: Choice
+    defense: Choice
+    tune: int
+    threads: int
+    device: str
+    craft: Craft | None = None
+    #: A clean fit with another training seed, which shows what retraining alone changes.
+    retrain: bool = False
+
+    @cached_property
+    def key(self) -> str:
+        methods = self.model.identity, self.defense.identity, self.craft and self.craft.key
+        settings = self.tune, self.threads, self.device.partition(":")[0], self.retrain
+        return _key("arm", vars(self.fold), methods, settings)
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """One row of the results."""
+
+    #: data, model, threat, defense and seed, as the user wrote them.
+    labels: dict[str, Any]
+    #: The arm under the threat, the clean arm and the retrained arm. Without a threat, the first
+    #: is the second.
+    arms: tuple[Arm, Arm, Arm]
+    #: Why it cannot run.
+    skipped: str | None = None
+
+    @property
+    def key(self) -> str:
+        return self.arms[0].key
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    spec: Spec
+    #: By name.
+    data: dict[str, Dataset]
+    cells: list[Cell]
+
+
+def make_plan(spec: Spec, device: str) -> Plan:
+    load_plugins(spec.plugins)
+    check_tuning(spec.tune)
+    models = _choices(spec.models, "model")
+    threats = _choices([NONE, *spec.threats], "threat")
+    defenses = _choices([NONE, *spec.defenses], "defense")
+    if "models" not in spec.model_fields_set:
+        models = _with_baselines(models, defenses)
+    seeds = list(dict.fromkeys(spec.seeds))
+    size = len(spec.data) * len(models) * len(threats) * len(defenses) * len(seeds)
+    if size > MOST_CELLS:
+        raise SpecError(f"The grid has {size:,} cells, and the limit is {MOST_CELLS:,}. Split it.")
+
+    sets, cells = _load(spec), []
+    for (name, data), model in itertools.product(sets.items(), models):
+        kind = spec.split
+        if kind == "auto":
+            kind = (
+                "last" if "order" in model.parts[0].method.about.needs & data.offers else "random"
+            )
+        check_split(data, kind)
+        folds = [Fold(data.fingerprint, kind, seed) for seed in seeds]
+        for threat, defense in itertools.product(threats, defenses):
+            skipped = _obstacle(data, model, threat, defense)
+            for fold in folds:
+                clean = Arm(fold, model, defense, spec.tune, spec.threads, device)
+                own = replace(clean, craft=Craft(fold, threat)) if threat.parts else clean
+                labels = {"data": name, "model": model.text, "threat": threat.text}
+                labels |= {"defense": defense.text}
+                arms = own, clean, replace(clean, retrain=True)
+                cells.append(Cell({**labels, "seed": fold.seed}, arms, skipped))
+    return Plan(spec, sets, cells)
+
+
+def _choices(texts: Iterable[str], kind: Kind) -> list[Choice]:
+    return list({choice.text: choice for text in texts for choice in sweep(text, kind)}.values())
+
+
+def _with_baselines(default: list[Choice], defenses: list[Choice]) -> list[Choice]:
+    """A defence that brings its own network selects it, when no model was named."""
+    own = [
+        next((p.method.about.baseline for p in defense.parts if p.method.about.baseline), None)
+        for defense in defenses[1:]
+    ]
+    networks = [choose(name, "model") for name in dict.fromkeys(own) if name]
+    return networks if own and all(own) else list({c.text: c for c in default + networks}.values())
+
+
+def _load(spec: Spec) -> dict[str, Dataset]:
+    sets: dict[str, Dataset] = {}
+    for source in spec.data:
+        data = load(source.source, **(source.model_extra or {}))
+        name = source.name or data.name
+        if data.synthetic and "synthetic" not in name:
+            name += " (synthetic)"
+        numbered = (name if n == 1 else f"{name} ({n})" for n in itertools.count(1))
+        sets[next(each for each in numbered if each not in sets)] = data
+    return sets
+
+
+def _obstacle(data: Dataset, model: Choice, threat: Choice, defense: Choice) -> str | None:
+    try:
+        check_needs(data, [*model.parts, *threat.parts, *defense.parts], model)
+        for part in threat.parts:
+            part.create().check(data)
+    except IncompatibleError as error:
+        return str(error)
+    return None

@@ -1,0 +1,124 @@
+"""``llmrec.run``: a grid of data sets, models, threats, defences and seeds."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from loky import cpu_count
+
+from llmrec.data.load import Source
+from llmrec.errors import SpecError
+from llmrec.experiments import store
+from llmrec.experiments.engine import Engine, Listener
+from llmrec.experiments.plan import Plan, make_plan
+from llmrec.experiments.record import record_grid
+from llmrec.experiments.results import Results, collect
+from llmrec.experiments.spec import DEMONSTRATION, Spec, read_spec
+from llmrec.experiments.workers import Cluster, Inline, Processes, Workers
+from llmrec.output import OutputFolder
+from llmrec.training.resources import pick_device
+
+RESULTS = "results.csv"
+Place = str | os.PathLike[str]
+
+
+def run(
+    spec: Place | Mapping[str, Any] | None = None,
+    *,
+    data: Source | Sequence[Source] | None = None,
+    models: str | Sequence[str] | None = None,
+    threats: str | Sequence[str] | None = None,
+    defenses: str | Sequence[str] | None = None,
+    seeds: int | Sequence[int] | None = None,
+    split: str | None = None,
+    tune: int | None = None,
+    threads: int | None = None,
+    plugins: Place | Sequence[Place] | None = None,
+    out: Place | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    device: str = "auto",
+    progress: Listener | None = None,
+    **read: Any,
+) -> Results:
+    """Run every combination, with the clean and undefended arms added.
+
+    ``spec`` is a TOML file or its keys, and the arguments from ``data`` to ``plugins`` replace
+    those keys. ``read`` holds options of ``llmrec.load`` for every data set. With no model, threat
+    or defence, the demonstration's are used; with no data, the synthetic set.
+
+    With ``out``, that folder gets ``results.csv`` and a store from which a rerun resumes. A cell
+    that fails does not raise: see ``Results.failed``.
+    """
+    if workers is not None and workers < 1:
+        raise SpecError(f"workers must be at least 1, not {workers}.")
+    given = {
+        "data": data,
+        "models": models,
+        "threats": threats,
+        "defenses": defenses,
+        "seeds": seeds,
+    }
+    given |= {"split": split, "tune": tune, "threads": threads, "plugins": plugins}
+    plan = _plan(spec, given | read, device if ray and device != "auto" else pick_device(device))
+
+    read_files = [file for each in plan.data.values() for file in each.files]
+    folder = None if out is None else OutputFolder(out, [RESULTS, store.NAME], read_files)
+    with closing(store.Store(folder.path / store.NAME if folder else None)) as kept:
+        grid = record_grid(plan)
+        kept.save_grid(grid)
+        engine = Engine(plan, kept)
+        with closing(_workers(plan, len(engine.queue), workers, ray)) as pool:
+            engine.run(pool, progress or (lambda _: None))
+        results = collect(kept, grid)
+    if folder:
+        with folder.write(RESULTS) as draft:
+            results.table.write_csv(draft)
+    return results
+
+
+def dry_run(
+    spec: Place | Mapping[str, Any] | None = None,
+    *,
+    out: Place | None = None,
+    device: str = "auto",
+    **arguments: Any,
+) -> pl.DataFrame:
+    """The cells that ``run`` would have, each done, to do or skipped. It writes nothing."""
+    plan, finished = _plan(spec, arguments, pick_device(device)), set()
+    if out is not None and (path := Path(out) / store.NAME).is_file():
+        with closing(store.Store(path)) as kept:
+            finished = kept.finished()
+    rows = []
+    for cell in plan.cells:
+        status = "skipped" if cell.skipped else "done" if cell.key in finished else "to do"
+        rows.append({**cell.labels, "status": status, "message": cell.skipped})
+    return pl.DataFrame(rows, schema_overrides={"message": pl.String})
+
+
+def _plan(
+    spec: Place | Mapping[str, Any] | None, arguments: Mapping[str, Any], device: str
+) -> Plan:
+    """Check everything, and load the data. An argument that is no key of a spec is for reading."""
+    keys = Spec.model_fields.keys() - {"format"}
+    given = {name: value for name, value in arguments.items() if value is not None}
+    values = dict(spec) if isinstance(spec, Mapping) else read_spec(Path(spec)) if spec else {}
+    values |= {name: given.pop(name) for name in keys & given.keys()}
+    if spec is None and not values.keys() & {"models", "threats", "defenses"}:
+        values |= DEMONSTRATION
+    checked = Spec.of(values)
+    sources = [each.model_copy(update=given) for each in checked.data]
+    return make_plan(checked.model_copy(update={"data": sources}), device)
+
+
+def _workers(plan: Plan, jobs: int, count: int | None, ray: str | None) -> Workers:
+    on_gpu = plan.cells[0].arms[0].device != "cpu"
+    if ray and jobs:
+        return Cluster(ray, count, plan.spec.threads, on_gpu)
+    count = min(jobs, count or (1 if on_gpu else cpu_count() // plan.spec.threads))
+    return Processes(count) if count > 1 else Inline()

@@ -1,0 +1,105 @@
+"""The description of a grid, as a TOML file or as arguments."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+
+from llmrec.data.split import SplitKind
+from llmrec.errors import SpecError, suggest
+
+T = TypeVar("T")
+#: One value, or a list of them.
+Several = Annotated[list[T], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
+
+#: What runs when nothing at all is asked for.
+DEMONSTRATION: dict[str, Any] = {
+    "threats": ["bandwagon:size=0.03,popular=1", "misclick:rate=0.3"],
+    "defenses": ["apr", "pamacf", "pld", "radaboost"],
+}
+#: The keys of a data table that name files, relative to the spec.
+FILE_KEYS = ("source", "items", "labels")
+
+
+class Source(BaseModel):
+    """One data set. Any other key is a reading option of ``llmrec.load``."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    source: Any
+    #: Its name in the results.
+    name: str | None = None
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    format: Literal[1] = 1
+    data: Several[Source] = Field([Source(source="synthetic")], min_length=1)
+    models: Several[str] = Field(["mf"], min_length=1)
+    threats: Several[str] = []
+    defenses: Several[str] = []
+    #: A count, or the seeds themselves.
+    seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field([0, 1, 2], min_length=1)
+    #: auto: the last items for a model that needs order, and else at random.
+    split: Literal["auto", SplitKind] = "auto"
+    #: Trials of tuning on validation data for each fit.
+    tune: int = Field(0, ge=0)
+    #: PyTorch's results depend on its threads, so this is part of each cell's key.
+    threads: int = Field(1, ge=1, le=1024)
+    plugins: Several[Path] = []
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _tables(cls, given: Any) -> list[Any]:
+        several = given if isinstance(given, list | tuple) else [given]
+        return [each if isinstance(each, dict | Source) else {"source": each} for each in several]
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _counted(cls, given: Any) -> Any:
+        if isinstance(given, int) and not 1 <= given <= 10_000:
+            raise ValueError("give a count from 1 to 10,000, or a list of seeds")
+        return list(range(given)) if isinstance(given, int) else given
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any], where: str = "The experiment") -> Spec:
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            key = ".".join(map(str, problem["loc"]))
+            if problem["type"] == "extra_forbidden":
+                raise SpecError(
+                    f"{where} has no key {key!r}. {suggest(key, cls.model_fields)}"
+                ) from None
+            reason = problem["msg"].removeprefix("Value error, ")
+            raise SpecError(f"{where} has a bad {key}: {reason}.") from None
+
+
+def read_spec(path: Path) -> dict[str, Any]:
+    """A spec file's checked keys. Paths in it are relative to the file."""
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise SpecError(f"Cannot read the spec {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise SpecError(
+            f"{path} is not a TOML file in UTF-8: {error}. To run on a data file, use --data."
+        ) from error
+    spec = Spec.of(values, str(path))
+
+    def located(name: Any) -> Any:
+        """A bare word that is no file beside the spec is a data set's name."""
+        if not isinstance(name, str):
+            return name
+        beside = path.parent / Path(name).expanduser()
+        return str(beside) if beside.exists() or set(name) & set("./\\*") else name
+
+    tables = [source.model_dump(exclude_unset=True) for source in spec.data]
+    data = [{k: located(v) if k in FILE_KEYS else v for k, v in table.items()} for table in tables]
+    return {**values, "data": data, "plugins": [path.parent / each for each in spec.plugins]}

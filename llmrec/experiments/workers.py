@@ -1,0 +1,116 @@
+"""Where jobs run: in this process, in local processes, or on a Ray cluster."""
+
+from __future__ import annotations
+
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, Protocol
+
+from loky import ProcessPoolExecutor
+
+from llmrec.errors import MissingExtraError, SpecError
+
+
+class Workers(Protocol):
+    @property
+    def capacity(self) -> int:
+        """How many jobs can run at once."""
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        """The future raises only if the worker was lost."""
+
+    def close(self) -> None:
+        """Stop at once, and leave no process behind."""
+
+
+class Inline:
+    capacity = 1
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        future.set_result(function(*arguments))
+        return future
+
+    def close(self) -> None:
+        pass
+
+
+class Processes:
+    """Each worker is a pool of its own, so that one's death loses only its own job."""
+
+    def __init__(self, count: int) -> None:
+        self.capacity = count
+        self._latest: dict[Any, Future[Any] | None] = {}
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        pool = next((pool for pool, job in self._latest.items() if job and job.done()), None)
+        if pool and (job := self._latest.pop(pool)) and job.exception():
+            pool.shutdown(kill_workers=True)
+            pool = None
+        pool = pool or ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),))
+        self._latest[pool] = None
+        future: Future[Any] = pool.submit(function, *arguments)
+        self._latest[pool] = future
+        return future
+
+    def close(self) -> None:
+        for pool in self._latest:
+            pool.shutdown(kill_workers=True)
+
+
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it even if it is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class Cluster:
+    """Data, plug-ins and results all travel through Ray, so its nodes need share no folder."""
+
+    def __init__(self, address: str, most: int | None, threads: int, gpu: bool) -> None:
+        try:
+            import ray
+        except ImportError as error:
+            raise MissingExtraError("Running on a cluster", "ray") from error
+        self._ray, self._most, self._ours = ray, most, not ray.is_initialized()
+        self._each = {"CPU": threads, "GPU": 1} if gpu else {"CPU": threads}
+        self._running: dict[Future[Any], Any] = {}
+        if self._ours:
+            try:
+                ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+            except (ConnectionError, ValueError) as error:
+                raise SpecError(
+                    f"No Ray cluster answers at {address!r}: {error} Start one with `ray start`."
+                ) from error
+
+    @property
+    def capacity(self) -> int:
+        """One more than fits, so that a cluster that can grow sees the demand."""
+        resources = self._ray.cluster_resources()
+        fitting = min(int(resources.get(name, 0) // need) for name, need in self._each.items())
+        return self._most or fitting + 1
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        needs = {"num_cpus": self._each["CPU"], "num_gpus": self._each.get("GPU", 0)}
+        reference = self._ray.remote(function).options(**needs, max_retries=0).remote(*arguments)
+        future: Future[Any] = reference.future()
+        self._running = {job: each for job, each in self._running.items() if not job.done()}
+        self._running[future] = reference
+        return future
+
+    def close(self) -> None:
+        for reference in self._running.values():
+            self._ray.cancel(reference, force=True)
+        if self._ours:
+            self._ray.shutdown()

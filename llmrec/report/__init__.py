@@ -1,0 +1,1 @@
+"""Reports of a grid: HTML, Markdown, LaTeX, CSV, BibTeX and figures."""
