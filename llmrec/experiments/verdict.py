@@ -39,7 +39,7 @@ def verdicts(summary: pl.DataFrame) -> list[Verdict]:
                 else _threat(plain, defended, best)
             )
             labels = {name: plain[name] for name in (*SETTING, "bit")}
-            found.append(Verdict(**labels, best=best and best["defense"], text=text))
+            found.append(Verdict(**labels, best=best["defense"] if best else None, text=text))
     return found
 
 

@@ -1,8 +1,11 @@
 //! Adam on the rows of a table that a batch touched. Other rows and their moments stand still.
 
 use super::Result;
-use super::cpu::Cpu;
+use super::cpu::{Cpu, prefetch};
 use super::triples::Gradient;
+
+/// How many rows ahead they are requested.
+const AHEAD: usize = 4;
 
 #[derive(Clone, Copy)]
 pub struct Step {
@@ -30,31 +33,43 @@ pub fn adam_rows(
             && moments.len() == 2 * table.len(),
         "the table, its gradient, its flags and its moments must have matching shapes"
     );
-    let touched = gradient.touched.iter().filter(|&&flag| flag).count();
-    let chunk = rows.div_ceil(cpu.parts(2 * touched * dim));
-    let jobs = (table.chunks_mut(chunk * dim).zip(moments.chunks_mut(2 * chunk * dim)))
-        .zip(gradient.values.chunks_mut(chunk * dim).zip(gradient.touched.chunks_mut(chunk)));
+    let mut marked = Vec::new();
+    vectorised!(cpu, {
+        for (word, flags) in gradient.touched.chunks_mut(64).enumerate() {
+            let bits = flags.iter().enumerate();
+            let mut bits = bits.fold(0, |bits, (bit, &flag)| bits | u64::from(flag) << bit);
+            flags.fill(false);
+            while bits != 0 {
+                marked.push(word * 64 + bits.trailing_zeros() as usize);
+                bits &= bits - 1;
+            }
+        }
+    });
+
+    let chunk = rows.div_ceil(cpu.parts(2 * marked.len() * dim));
+    let jobs = table.chunks_mut(chunk * dim).zip(moments.chunks_mut(2 * chunk * dim));
+    let jobs = jobs.zip(gradient.values.chunks_mut(chunk * dim)).enumerate();
     cpu.each(
         jobs,
         || (),
-        |_, ((table, moments), (values, touched))| {
+        |_, (job, ((table, moments), values))| {
+            let [begin, end] =
+                [job, job + 1].map(|job| marked.partition_point(|&row| row < job * chunk));
+            let start = |n: usize| (marked[n.min(end - 1)] - job * chunk) * dim;
             vectorised!(cpu, {
-                for (word, flags) in touched.chunks_mut(64).enumerate() {
-                    let bits = flags.iter().enumerate();
-                    let mut bits = bits.fold(0, |bits, (bit, &flag)| bits | u64::from(flag) << bit);
-                    flags.fill(false);
-                    while bits != 0 {
-                        let start = (word * 64 + bits.trailing_zeros() as usize) * dim;
-                        let (first, second) = moments[2 * start..][..2 * dim].split_at_mut(dim);
-                        update(
-                            &mut table[start..][..dim],
-                            &mut values[start..][..dim],
-                            first,
-                            second,
-                            step,
-                        );
-                        bits &= bits - 1;
-                    }
+                for n in begin..end {
+                    let (start, later) = (start(n), start(n + AHEAD));
+                    prefetch(&moments[2 * later..][..2 * dim]);
+                    prefetch(&table[later..][..dim]);
+                    prefetch(&values[later..][..dim]);
+                    let (first, second) = moments[2 * start..][..2 * dim].split_at_mut(dim);
+                    update(
+                        &mut table[start..][..dim],
+                        &mut values[start..][..dim],
+                        first,
+                        second,
+                        step,
+                    );
                 }
             });
             Ok(())

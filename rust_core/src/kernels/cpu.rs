@@ -94,6 +94,20 @@ impl Cpu {
     }
 }
 
+/// Start loading a row that is about to be used. Large tables do not fit in the cache, and their
+/// rows are visited in an order that the processor cannot guess.
+#[inline(always)]
+pub fn prefetch(row: &[f32]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse) = pulp::core_arch::x86::Sse::try_new() {
+        for line in row.chunks(16) {
+            sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line.as_ptr().cast());
+        }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = row;
+}
+
 /// One thread without vector instructions, and three threads with them.
 #[cfg(test)]
 pub fn extremes() -> [Cpu; 2] {

@@ -6,10 +6,12 @@
 
 use super::Result;
 use super::arrays::{Matrix, check_indices};
-use super::cpu::Cpu;
+use super::cpu::{Cpu, prefetch};
 
 pub const PRODUCTS: usize = 5;
 const LANES: usize = 16;
+/// How many triples ahead their rows are requested.
+const AHEAD: usize = 6;
 
 pub struct Triples<'a> {
     user_table: Matrix<'a, f32>,
@@ -95,6 +97,11 @@ impl<'a> Triples<'a> {
         ]
     }
 
+    #[inline(always)]
+    fn ahead(&self, n: usize) -> usize {
+        (n + AHEAD).min(self.count() - 1)
+    }
+
     /// The five products, each as one run of `count` values.
     pub fn products(&self, cpu: &Cpu) -> Result<[Vec<f32>; PRODUCTS]> {
         let mut products = [(); PRODUCTS].map(|()| vec![0.0; self.count()]);
@@ -111,6 +118,7 @@ impl<'a> Triples<'a> {
                     let [positive, negative, user, gap, total] = sums;
                     for n in 0..count {
                         let vectors = self.vectors(first + start + n);
+                        self.vectors(self.ahead(first + start + n)).into_iter().for_each(prefetch);
                         parts(vectors, |p, a, _| p * a, &mut positive[n]);
                         parts(vectors, |p, _, b| p * b, &mut negative[n]);
                         parts(vectors, |p, _, _| p * p, &mut user[n]);
@@ -167,6 +175,11 @@ impl<'a> Triples<'a> {
                         [negative, -gap, total + gap],
                     ];
                     for role in roles.clone() {
+                        let later =
+                            (self.indices[role][self.ahead(n)] as usize).wrapping_sub(first);
+                        if later < touched.len() {
+                            prefetch(&values[later * dim..][..dim]);
+                        }
                         let row = (self.indices[role][n] as usize).wrapping_sub(first);
                         let Some(flag) = touched.get_mut(row) else { continue };
                         *flag = true;
