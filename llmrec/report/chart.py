@@ -40,3 +40,7 @@ class Chart(NamedTuple):
     #: Whether the points of a series lie on a curve. Otherwise ticks are categories.
     joined: bool = False
     rule: tuple[str, float] | None = None
+    #: Every name that a series has in this report. Each keeps its marker from figure to figure.
+    cast: Sequence[str] = ()
+    #: Said inside the figure, which may be used without its caption.
+    synthetic: bool = False

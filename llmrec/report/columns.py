@@ -46,7 +46,7 @@ def p_value(name: str, aside: str) -> Column:
             return EMPTY
         if (p := row[name]) is None:
             return EMPTY._replace(asides=("too few", "seeds"))
-        return Cell("<0.001" if p < 0.001 else f"{p:.3f}", () if significant(p) else ("unsure",))
+        return Cell("<0.001" if p < 0.001 else f"{p:.3f}", () if significant(p) else ("n.s.",))
 
     return Column(Heading("p", aside), cell)
 
@@ -59,44 +59,44 @@ def ratio(view: View, row: Row, name: str) -> float | None:
     return float(row[name] / plain[name])
 
 
-ACCURACY = measure(NDCG, "NDCG@20", "↑")
+ACCURACY = measure(NDCG, "NDCG@20 ↑")
 
 
-def table(view: View, caption: str, rows: Iterable[Row], columns: Sequence[Column]) -> Table:
-    """A row for each defence, in a group for each model and threat."""
+def table(
+    view: View, caption: str, rows: list[Row], columns: Sequence[Column], ranked: bool = False
+) -> Table:
+    """A row for each defence, in a group for each model and threat of one data set.
+
+    A ``ranked`` table also gives each defence's category, and marks the best.
+    """
+
+    def defence(row: Row, seeds: int) -> Cell:
+        best = ranked and view.is_best(row)
+        marks = ("best",) * best + ("collapsed",) * bool(row["collapsed"])
+        if row["seeds"] < seeds:
+            marks += (f"only {counted(row['seeds'], 'seed')}",)
+        category = (view.category(row["defense"]),) if ranked else ()
+        return Cell(named(row, "defense"), category, marks, best)
+
     groups = []
     for members in grouped(rows, "model", "threat").values():
         seeds = max(row["seeds"] for row in members)
-        cells = [[_defence(view, r, seeds), *(c.cell(r) for c in columns)] for r in members]
-        groups.append(Group(setting(members[0]), _remark(view, members[0], seeds), cells))
-    headings = [Heading("Defence", width=0.16), *(column.heading for column in columns)]
-    return Table(caption, headings, groups)
+        cells = [[defence(row, seeds), *(each.cell(row) for each in columns)] for row in members]
+        title = setting(members[0]) + " (did not bite)" * view.did_not_bite(members[0])
+        groups.append(Group(title, _remark(view, members[0], seeds), cells))
+    first = Heading("Defence", "category" * ranked, 0.16)
+    return Table(view.caption(caption, rows[0]), [first, *(c.heading for c in columns)], groups)
 
 
 def tables(view: View, caption: str, rows: Iterable[Row], columns: Sequence[Column]) -> list[Table]:
     """One for each data set."""
-    return [
-        table(view, f"{caption}. Data: {view.data(data)}.", part, columns)
-        for (data,), part in grouped(rows, "data").items()
-    ]
-
-
-def _defence(view: View, row: Row, seeds: int) -> Cell:
-    best = view.is_best(row)
-    marks = {
-        "best": best,
-        "collapsed": row["collapsed"],
-        f"only {counted(row['seeds'], 'seed')}": row["seeds"] < seeds,
-    }
-    return Cell(named(row, "defense"), tuple(mark for mark in marks if marks[mark]), best)
+    return [table(view, caption, part, columns) for part in grouped(rows, "data").values()]
 
 
 def _remark(view: View, row: Row, seeds: int) -> str:
     remarks = [counted(seeds, "seed")]
-    if view.did_not_bite(row):
-        remarks.insert(0, "the threat did not bite")
     if view.undefended(row) is None:
         remarks.insert(0, "no undefended arm to compare with")
     if (popularity := row[f"{NDCG}_popularity"]) is not None:
-        remarks.append(f"popularity reaches NDCG@20 {popularity:.4f}")
+        remarks.append(f"popularity baseline: NDCG@20 {popularity:.4f}")
     return " · ".join(remarks)

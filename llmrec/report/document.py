@@ -9,8 +9,10 @@ from llmrec.report.chart import Chart
 
 class Cell(NamedTuple):
     text: str
-    #: Smaller lines under the text: an interval, a floor, a warning.
+    #: Smaller lines under the text: an interval, a floor, a category.
     asides: tuple[str, ...] = ()
+    #: On a row's first cell: words that flag the row.
+    marks: tuple[str, ...] = ()
     strong: bool = False
 
 
@@ -92,9 +94,10 @@ class Document:
     def __post_init__(self) -> None:
         self.sections = [section for section in self.sections if section.blocks]
         self.figures = [each for gallery in self._all(Gallery) for each in gallery.figures]
-        for numbered in (self.figures, self._all(Table)):
-            for number, each in enumerate(numbered, 1):
-                each.number = number
+        for number, figure in enumerate(self.figures, 1):
+            figure.number = number
+        for number, table in enumerate(self._all(Table), 1):
+            table.number = number
 
     def _all(self, kind: type[Kind]) -> list[Kind]:
         return [b for section in self.sections for b in section.blocks if isinstance(b, kind)]

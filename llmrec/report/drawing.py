@@ -8,10 +8,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from llmrec.report.chart import MARKERS, Chart, Panel
 from llmrec.report.escape import visible
@@ -40,7 +41,7 @@ METADATA = {
     "pdf": {"CreationDate": None},
 }
 #: In inches. Fixed margins spare a layout pass, which would double the time.
-WIDTH, LEFT, RIGHT, TOP, GAP, AXIS, LINE = 4.2, 0.72, 0.14, 0.12, 0.2, 0.56, 0.165
+WIDTH, LEFT, RIGHT, TOP, GAP, AXIS, LINE = 4.2, 0.72, 0.14, 0.2, 0.2, 0.5, 0.165
 #: Characters in one line of the legend.
 LEGEND_WIDTH = 52
 
@@ -66,12 +67,14 @@ def inline(svg: bytes) -> str:
 
 def _figure(chart: Chart) -> Figure:
     names = dict.fromkeys(series.name for panel in chart.panels for series in panel.series)
+    cast = chart.cast if 0 < len(chart.cast) <= len(MARKERS) else list(names)
     looks: dict[str, dict[str, Any]] = {
         name: {"marker": MARKERS[n], "color": COLOURS[n % len(COLOURS)], "markersize": 5.5}
-        for n, name in enumerate(names)
+        for n, name in enumerate(cast)
+        if name in names
     }
-    labels = [textwrap.fill(visible(name), LEGEND_WIDTH, max_lines=3) for name in names]
-    columns = max(1, min(3, (LEGEND_WIDTH + 6) // (max(map(len, labels)) + 6)))
+    labels = [textwrap.fill(visible(name), LEGEND_WIDTH, max_lines=3) for name in looks]
+    columns = max(1, min(4, (LEGEND_WIDTH + 6) // (max(map(len, labels)) + 6)))
     lines = -(-sum(label.count("\n") + 1 for label in labels) // columns)
     legend, count = LINE * lines + 0.1, len(chart.panels)
     tall = 2.3 if count == 1 else 1.55
@@ -84,6 +87,9 @@ def _figure(chart: Chart) -> Figure:
     for axes, panel in zip(grid, chart.panels, strict=True):
         _panel(axes, chart, panel, looks)
     _horizontal(grid[-1], chart)
+    if chart.synthetic:
+        corner = margins["right"], 1 - 0.15 / height
+        figure.text(*corner, "synthetic data", ha="right", color=GREY, size=7)
     handles = [Line2D([], [], linestyle="", **look) for look in looks.values()]
     key = figure.legend(
         handles,
@@ -117,8 +123,8 @@ def _panel(axes: Axes, chart: Chart, panel: Panel, looks: dict[str, dict[str, An
             _plot(axes, chosen, linestyle="", markerfacecolor=face, zorder=3, **look)
         if series.level is not None:
             axes.axhline(series.level, linestyle=":", linewidth=0.9, color=look["color"])
-            end = {"transform": axes.get_yaxis_transform(), "clip_on": False}
-            axes.plot([1], [series.level], **look | {"markersize": 3.5}, **end)
+            end = look | {"markersize": 3.5, "clip_on": False}
+            _plot(axes, [(1, series.level)], transform=axes.get_yaxis_transform(), **end)
 
     spans = [(point.y, point.y_reach) for series in panel.series for point in series.points]
     spans += [(series.level, None) for series in panel.series if series.level is not None]
@@ -130,20 +136,24 @@ def _panel(axes: Axes, chart: Chart, panel: Panel, looks: dict[str, dict[str, An
     axes.set(ylim=_limits(spans), ylabel=panel.label)
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     if panel.percent:
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(
+            FuncFormatter(lambda share, _: f"{round(100 * share, 6):g}%")
+        )
     axes.grid(axis="y", color="#e8e8e8", linewidth=0.5)
 
 
 def _horizontal(axes: Axes, chart: Chart) -> None:
     axes.set_xlabel(textwrap.shorten(visible(chart.label), 60))
     if chart.ticks:
-        low, high = min(chart.ticks), max(chart.ticks)
+        places = sorted(chart.ticks)
+        low, high = places[0], places[-1]
+        crowding = 1.001 * np.diff(places).min() / (high - low)  # the scale that parts them wins
         if not chart.joined:
             axes.set_xlim(low - 0.5, high + 0.5)
-        elif low > 0 and high >= 10 * low:
+        elif low > 0 and np.diff(np.log(places)).min() / np.log(high / low) > crowding:
             axes.set_xscale("log")
             axes.xaxis.set_minor_locator(NullLocator())
-        shown = list(chart.ticks)[:: -(-len(chart.ticks) // 7)]
+        shown = places[:: -(-len(places) // 7)]
         words = (visible(chart.ticks[place]) for place in shown)
         room = max(8, 48 // len(shown))
         axes.set_xticks(
@@ -176,4 +186,6 @@ def _limits(spans: Sequence[tuple[float, float | None]]) -> tuple[float, float]:
     reaches = [(mean, min(reach or 0, spread / 2)) for mean, reach in spans]
     low = min(mean - reach for mean, reach in reaches)
     high = max(mean + reach for mean, reach in reaches)
-    return (max(low, 0) if min(means) >= 0 else low) - spread / 10, high + spread / 10
+    if min(means) >= 0 and max(means) <= 1:  # fractions
+        low, high = max(low, 0), min(high, 1)
+    return low - spread / 10, high + spread / 10

@@ -8,6 +8,7 @@ from llmrec.experiments.results import Results
 from llmrec.experiments.row import LABELS
 from llmrec.experiments.summary import CONFIDENCE, SETTING
 from llmrec.registry.choice import NONE
+from llmrec.report.chart import Chart
 
 #: One row of ``Results.summary``.
 Row: TypeAlias = dict[str, Any]
@@ -22,6 +23,10 @@ class View:
         self.rows = results.summary.to_dicts()
         self._rows = {tuple(row[name] for name in LABELS): row for row in self.rows}
         self._families = {method["name"]: method["family"] for method in self.grid["methods"]}
+        self._casts = {
+            axis: [named(rows[0], axis) for rows in grouped(self.rows, axis).values()]
+            for axis in ("defense", "threat")
+        }
         self._best = {(v.data, v.model, v.threat): v.best for v in results.verdicts}
 
     def undefended(self, row: Row) -> Row | None:
@@ -38,6 +43,14 @@ class View:
     def data(self, name: str) -> str:
         unsaid = self.grid["data"][name]["synthetic"] and "synthetic" not in name
         return f"{name} (synthetic)" if unsaid else name
+
+    def caption(self, text: str, row: Row) -> str:
+        return f"{text}. Data: {self.data(row['data'])}."
+
+    def labelled(self, chart: Chart, row: Row, axis: str = "defense") -> Chart:
+        """A chart of the row's data set, whose series are the defences or the threats."""
+        synthetic = self.grid["data"][row["data"]]["synthetic"]
+        return chart._replace(cast=self._casts[axis], synthetic=synthetic)
 
     def did_not_bite(self, row: Row) -> bool:
         return row["threat"] != NONE and not row["bit"] and self.undefended(row) is not None

@@ -10,35 +10,29 @@ from llmrec.report.view import ALPHA, View, grouped
 
 KEY = (
     f"Means over seeds, ± the half-width of a {CONFIDENCE:.0%} t interval. p: a paired t-test "
-    "against the undefended row, with Holm's correction over the defences of one group; unsure "
-    f"means p of {ALPHA} or more, so too few seeds to tell. Collapsed: less accurate than "
-    "popularity."
+    "against the undefended row, with Holm's correction over the defences of one group. n.s.: p is "
+    f"{ALPHA} or more, so there is no difference or too few seeds to tell. Collapsed: less "
+    "accurate than popularity."
 )
 THREAT_KEY = (
-    "ΔNDCG@20: the size of the change from clean, as a share of clean. RI, Robustness Improvement: "
+    "ΔNDCG: the size of the change from clean, as a share of clean. RI, Robustness Improvement: "
     "the share of the threat's effect on {} that the defence removes; empty where the threat did "
     "not bite. Best: the highest RI that has not collapsed. TO@50: the share of users whose first "
-    "item is in the clean top 50; floor is what retraining alone gives."
+    "item is in the clean top 50; its floor is what retraining alone gives."
 )
 CLEAN = measure(f"{NDCG}_clean", "NDCG@20", "clean ↑")
 OFFSET = measure(f"{NDCG}_offset", "ΔNDCG", "@20 ↓", ".1%")
-IMPROVEMENT = measure("robustness_improvement", "RI", "↑", ".0%")
-EPOCH = measure("epoch_seconds", "Epoch", "seconds ↓", ".3f")
+IMPROVEMENT = measure("robustness_improvement", "RI ↑", form=".0%")
+EPOCH = measure("epoch_seconds", "Epoch", "seconds ↓")
 P_ACCURACY = p_value("p_accuracy", "accuracy")
 
 
-def _overlap(name: str, title: str) -> Column:
-    floor = f"{name}_floor"
-    return measure(
-        name,
-        title,
-        "↑",
-        ".3f",
-        lambda row: None if row[floor] is None else f"floor {row[floor]:.3f}",
+def _overlap(name: str, title: str) -> tuple[Column, Column]:
+    """Never the one without the other."""
+    return (
+        measure(f"{name}@50", f"{title}@50", "threat ↑", ".3f"),
+        measure(f"{name}@50_floor", f"{title}@50", "floor", ".3f"),
     )
-
-
-TOP_OUTPUT = _overlap("to@50", "TO@50")
 
 
 def attacks(view: View) -> Section:
@@ -52,30 +46,26 @@ def attacks(view: View) -> Section:
         IMPROVEMENT,
         p_value("p_robustness", "target HR"),
     )
-    key = THREAT_KEY.format("target HR@50") + " ΔT-NDCG@20: the change in the targets' NDCG."
-    return _section("Attacks", _by_threat(view, True, columns), f"{KEY} {key}")
+    key = THREAT_KEY.format("target HR@50") + " ΔT-NDCG: the change in the targets' NDCG@20."
+    return _by_threat(view, "Attacks", columns, key)
 
 
 def noise(view: View) -> Section:
     columns = CLEAN, measure(NDCG, "NDCG@20", "noisy ↑"), OFFSET, IMPROVEMENT, P_ACCURACY
-    key = THREAT_KEY.format("NDCG@20")
-    return _section("Noise", _by_threat(view, False, columns), f"{KEY} {key}")
+    return _by_threat(view, "Noise", columns, THREAT_KEY.format("NDCG@20"))
 
 
 def accuracy(view: View) -> Section:
-    others = measure("recall@20", "Recall@20", "↑"), measure("hr@20", "HR@20", "↑")
+    others = measure("recall@20", "Recall@20 ↑"), measure("hr@20", "HR@20 ↑")
     rows = (row for row in view.rows if row["threat"] == NONE)
-    columns = _category(view), ACCURACY, P_ACCURACY, *others
+    columns = ACCURACY, P_ACCURACY, *others
     return _section("Clean accuracy", tables(view, "Accuracy with no threat", rows, columns), KEY)
 
 
 def stability(view: View) -> Section:
-    columns = (
-        ACCURACY,
-        TOP_OUTPUT,
-        _overlap("rbo@50", "RBO@50"),
-        _overlap("jaccard@50", "Jaccard@50"),
-    )
+    columns = [ACCURACY]
+    for title in ("TO", "RBO", "Jaccard"):
+        columns += _overlap(title.lower(), title)
     rows = (row for row in view.rows if row["threat"] != NONE)
     key = (
         "Each user's top 50 under the threat, against the same defence's top 50 without it. "
@@ -92,8 +82,8 @@ def detection(view: View) -> Section:
     families = {True: "rehearsed", False: "unseen", None: "no fakes"}
     columns = (
         ACCURACY,
-        *(measure(f"detector_{name}", title, "↑", ".3f") for name, title in titles.items()),
-        measure("detector_false_alarms", "False alarms", "↓", ".1%"),
+        *(measure(f"detector_{name}", f"{title} ↑", form=".3f") for name, title in titles.items()),
+        measure("detector_false_alarms", "False alarms ↓", form=".1%"),
         Column(Heading("Attack", width=0.1), lambda row: Cell(families[row["detector_simulated"]])),
     )
     rows = (row for row in view.rows if row["detector_false_alarms"] is not None)
@@ -105,19 +95,18 @@ def detection(view: View) -> Section:
     return _section("Detection", tables(view, "Finding fake users", rows, columns), key)
 
 
-def _category(view: View) -> Column:
-    return Column(Heading("Category", width=0.095), lambda row: Cell(view.category(row["defense"])))
-
-
-def _by_threat(view: View, attack: bool, middle: Sequence[Column]) -> list[Table]:
+def _by_threat(view: View, title: str, middle: Sequence[Column], key: str) -> Section:
+    attack = title == "Attacks"
     rows = (row for row in view.rows if row["threat"] != NONE and row["attack"] == attack)
-    columns = _category(view), *middle, TOP_OUTPUT, EPOCH
-    return [
-        table(view, f"Defences against {threat}. Data: {view.data(data)}.", part, columns)
-        for (data, threat), part in grouped(rows, "data", "threat").items()
+    columns = *middle, *_overlap("to", "TO"), EPOCH
+    found = [
+        table(view, f"Defences against {threat}", part, columns, ranked=True)
+        for (_, threat), part in grouped(rows, "data", "threat").items()
     ]
+    return _section(title, found, f"{KEY} {key}", " ".join(view.grid["protocol"]))
 
 
-def _section(title: str, found: Sequence[Table], key: str) -> Section:
+def _section(title: str, found: Sequence[Table], *keys: str) -> Section:
     """The key follows the first table, where a reader needs it."""
-    return Section(title, [found[0], Text(key, "note"), *found[1:]] if found else [])
+    notes = (Text(key, "note") for key in keys)
+    return Section(title, [found[0], *notes, *found[1:]] if found else [])

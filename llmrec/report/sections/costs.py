@@ -10,7 +10,7 @@ from llmrec.report.columns import ACCURACY, EMPTY, Column, measure, number, rati
 from llmrec.report.document import Block, Cell, Heading, Section, Text, gallery
 from llmrec.report.sections.tradeoff import leading
 from llmrec.report.sweeps import spell
-from llmrec.report.view import Row, View, grouped
+from llmrec.report.view import Row, View, grouped, setting
 
 #: The columns, and whom each one measures: "light users".
 GROUPS = {name: " ".join(name.split("_")[1:]) for name in (*ACTIVITY, *POPULARITY)}
@@ -34,10 +34,27 @@ def who_pays(view: View) -> Section:
     charts = list(filter(None, (_changes(view, rows) for rows in clean.values())))
     columns = ACCURACY, *map(column, GROUPS)
     blocks: list[Block] = [
-        *gallery("who-pays", charts, view.most_figures // 3 or view.most_figures),
+        *_largest_loss(view),
+        *gallery("who-pays", charts, view.most_figures),
         *tables(view, "Accuracy by user activity and item popularity", view.rows, columns),
     ]
     return Section("Who pays", blocks and [introduction, *blocks])
+
+
+def _largest_loss(view: View) -> list[Text]:
+    clean = (row for row in view.rows if row["threat"] == NONE and not row["collapsed"])
+    shares = ((ratio(view, row, name), row, name) for row in clean for name in GROUPS)
+    losses = [(1 - share, row, name) for share, row, name in shares if share is not None]
+    loss, row, name = max(losses, key=lambda each: each[0], default=(0, {}, ""))
+    if loss < 0.01:
+        return []
+    return [
+        Text(
+            f"With no threat, and collapsed models apart, {GROUPS[name]} lose the most: {loss:.0%} "
+            f"of their accuracy, when {row['defense']} defends {row['model']} on "
+            f"{view.data(row['data'])}."
+        )
+    ]
 
 
 def _changes(view: View, rows: list[Row]) -> tuple[str, Chart] | None:
@@ -50,12 +67,10 @@ def _changes(view: View, rows: list[Row]) -> tuple[str, Chart] | None:
             series.append(Series(row["defense"], points))
     if not series:
         return None
-    caption = (
-        f"What each defence changes for {rows[0]['model']}, with no threat. "
-        f"Data: {view.data(rows[0]['data'])}.{remark}"
-    )
+    first = rows[0]
+    caption = view.caption(f"What each defence changes for {setting(first)}", first) + remark
     panel = Panel("Change in accuracy", series, ("", 0), percent=True)
-    return caption, Chart("", [panel], dict(enumerate(GROUPS.values())))
+    return caption, view.labelled(Chart("", [panel], dict(enumerate(GROUPS.values()))), first)
 
 
 def cost(view: View) -> Section:
@@ -70,7 +85,7 @@ def cost(view: View) -> Section:
     fits = grouped(cells.select("data", "model", "defense", "chosen").to_dicts(), *_FIT)
     columns = (
         ACCURACY,
-        seconds("epoch_seconds", "Epoch", ".3f"),
+        seconds("epoch_seconds", "Epoch", ".4f"),
         seconds("fit_seconds", "Whole fit", ".2f"),
         Column(
             Heading("Chosen on validation data", "seed by seed", 0.35),

@@ -6,7 +6,7 @@ from itertools import chain, zip_longest
 from llmrec.experiments.summary import NDCG, TARGET_HR
 from llmrec.report.chart import Chart, Panel, Point, Series
 from llmrec.report.document import Section, Text, gallery
-from llmrec.report.sections.tradeoff import MARKS, leading, popularity_rule
+from llmrec.report.sections.tradeoff import MARKS, drawable, leading, popularity_rule
 from llmrec.report.sweeps import Sweep, find_sweeps, is_number, spell
 from llmrec.report.view import Row, View, grouped, named
 
@@ -26,7 +26,7 @@ def curves(view: View) -> Section:
 
 
 def _charts(view: View, axis: str) -> Iterator[tuple[str, Chart]]:
-    by_text = grouped(view.rows, axis)
+    by_text = grouped(drawable(view), axis)
     for sweep in find_sweeps((text for (text,) in by_text), view.grid["settings"]):
         swept = (row for text in sweep.values for row in by_text[text,])
         for rows in grouped(swept, "data", LAYOUTS[axis][0]).values():
@@ -53,13 +53,12 @@ def _chart(view: View, axis: str, sweep: Sweep, rows: list[Row]) -> tuple[str, C
     if attacked := [series(end, TARGET_HR) for end in ends if end["attack"]]:
         panels.insert(0, Panel("Target HR@50 ↓", attacked))
     fixed = f" ({', '.join(sweep.fixed)})" if sweep.fixed else ""
-    caption = (
-        f"{sweep.method}{fixed} over {sweep.setting}, with {named(rows[0], held)}. "
-        f"Data: {view.data(rows[0]['data'])}.{remark}"
-    )
+    subject = f"{sweep.method}{fixed} over {sweep.setting}, with {named(rows[0], held)}"
+    caption = view.caption(subject, rows[0]) + remark
     if axis == "defense":
         caption += " Dotted levels are the undefended model's."
     if idle := dict.fromkeys(row["threat"] for row in rows if view.did_not_bite(row)):
         caption += f" Did not bite: {'; '.join(idle)}."
     ticks = {places[text]: spell(value) for text, value in sweep.values.items()}
-    return caption, Chart(f"{sweep.method}: {sweep.setting}", panels, ticks, joined)
+    chart = Chart(f"{sweep.method}: {sweep.setting}", panels, ticks, joined)
+    return caption, view.labelled(chart, rows[0], across)

@@ -45,36 +45,38 @@ def headline(view: View) -> str:
             "No threat harmed an undefended model by more than seed noise, so these results "
             "cannot say which defence works."
         )
-    text = f"Without a defence, the threat did harm in {bit:,} of {counted(len(cases), 'case')}."
+    share = "the one case" if len(cases) == 1 else f"{bit:,} of {len(cases):,} cases"
+    text = f"The threat harmed the undefended model in {share}."
     winners = [row for row in view.rows if view.is_best(row)]
     if not winners:
         tried = any(row["bit"] and row["defense"] != NONE for row in view.rows)
         outcome = "reduced the harm and stayed accurate" if tried else "was measured against it"
         return f"{text} No defence {outcome}."
-    wins = Counter(row["defense"] for row in winners).most_common()
-    leaders = [f"{name} in {count:,}" for name, count in wins[:3]]
-    if others := sum(count for _, count in wins[3:]):
-        leaders.append(f"others in {others:,}")
-    if bit > len(winners):
-        leaders.append(f"none helped in {bit - len(winners):,}")
+    wins = Counter(row["defense"] for row in winners).most_common(2)
+    text += f" The best defence was {wins[0][0]}"
+    if wins[0][1] == bit:
+        text += " each time." if bit > 1 else "."
+    else:
+        text += f" in {wins[0][1]:,} of them"
+        text += "".join(f", then {name} in {count:,}" for name, count in wins[1:])
+        text += f"; in {bit - len(winners):,} there was no winner." if bit > len(winners) else "."
     sure = sum(significant(row["p_robustness"]) for row in winners)
     if not sure:
-        certainty = "There are too few seeds to be sure that it beats having no defence."
-    elif sure == len(winners):
-        certainty = "Its gain over having no defence is statistically significant."
-    else:
-        certainty = (
-            f"Its gain is statistically significant in {sure:,}; for the rest there are too few "
-            "seeds to tell."
-        )
-    return f"{text} The defence that undid most of it was {', '.join(leaders)}. {certainty}"
+        return f"{text} There are too few seeds to be sure that it beats no defence at all."
+    if sure == len(winners):
+        return f"{text} The gain over no defence is statistically significant."
+    return (
+        f"{text} The gain is statistically significant in {counted(sure, 'case')}; elsewhere "
+        "there are too few seeds to tell."
+    )
 
 
 def _cautions(view: View) -> Iterator[tuple[str, str]]:
     results = view.results
     if made := [name for name, data in view.grid["data"].items() if data["synthetic"]]:
-        advice = "Results on it show how the methods behave, not how they rank on real users."
-        yield "Synthetic data", f"Generated, not observed: {', '.join(made)}. {advice}"
+        which = "All data" if len(made) == len(view.grid["data"]) else ", ".join(made)
+        advice = "It shows how the methods behave, not how they would rank on real users."
+        yield "Synthetic data", f"{which} here is generated. {advice}"
     counts = Counter(results.table["status"]) + Counter(pending=results.pending)
     if missing := [f"{counted(counts[each], 'cell')} {each}" for each in counts if each != "ok"]:
         yield "Incomplete", f"{', '.join(missing)}. These enter no mean."

@@ -13,10 +13,19 @@ MARKS = (
 
 
 def tradeoff(view: View) -> Section:
-    cases = grouped((row for row in view.rows if row["threat"] != NONE), *SETTING).values()
+    cases = grouped((row for row in drawable(view) if row["threat"] != NONE), *SETTING).values()
     ordered = sorted((rows for rows in cases if len(rows) > 1), key=lambda rows: not rows[0]["bit"])
     blocks = gallery("tradeoff", [_chart(view, rows) for rows in ordered], view.most_figures)
     return Section("Accuracy against robustness", blocks and [*blocks, Text(MARKS, "note")])
+
+
+def drawable(view: View) -> list[Row]:
+    """A measure can be undefined: target HR is, when every user already has the targets."""
+    return [
+        row
+        for row in view.rows
+        if None not in (row[NDCG], row[TARGET_HR if row["attack"] else f"{NDCG}_clean"])
+    ]
 
 
 def leading(rows: list[Row]) -> tuple[list[Row], str]:
@@ -55,8 +64,8 @@ def _chart(view: View, rows: list[Row]) -> tuple[str, Chart]:
         for row in rows
     ]
     reading = "The threat did not bite." if view.did_not_bite(first) else f"Best is {corner}."
-    caption = f"{setting(first)}. Data: {view.data(first['data'])}. {reading}{remark}"
+    caption = f"{view.caption(setting(first), first)} {reading}{remark}"
     rule = popularity_rule(rows)
-    if first["attack"]:
-        return caption, Chart(across, [Panel(up, series)], rule=rule)
-    return caption, Chart(across, [Panel(up, series, rule)])
+    panel = Panel(up, series, None if first["attack"] else rule)
+    chart = Chart(across, [panel], rule=rule if first["attack"] else None)
+    return caption, view.labelled(chart, first)
