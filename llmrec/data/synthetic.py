@@ -25,8 +25,8 @@ TASTES = {
 START, SPAN = 1_704_067_200, 365 * 86_400  # the year 2024
 
 
-def synthetic(users: int = 1500, items: int = 1200, *, seed: int = 0) -> Dataset:
-    """Users with one main and one side taste choose among items with a long tail.
+def synthetic(users: int = 1400, items: int = 1400, *, seed: int = 0) -> Dataset:
+    """Users with a main taste, a side taste and a style choose among items with a long tail.
 
     Ratings rise with the item's quality and with its fit to the user's taste. Titles name the
     item's taste. An item that nobody chose is left out.
@@ -35,13 +35,15 @@ def synthetic(users: int = 1500, items: int = 1200, *, seed: int = 0) -> Dataset
     taste = np.arange(items) % len(TASTES)
     appeal = -0.9 * np.log(rng.permutation(items) + 10.0)
     quality = rng.normal(3.2, 0.5, items)
-    lengths = np.clip(rng.lognormal(2.5, 0.5, users).round().astype(int), 5, max(5, items // 4))
+    style = rng.normal(size=(items, 6))
+    lengths = np.clip(rng.lognormal(2.0, 0.5, users).round().astype(int), 5, max(5, items // 4))
 
     profiles = []
     for user, length in enumerate(lengths):
         main, side = rng.choice(len(TASTES), 2, replace=False)
         fit = np.where(taste == main, 1.0, np.where(taste == side, 0.7, 0.0))
-        chosen = np.argsort(-(appeal + 3.6 * fit + rng.gumbel(size=items)))[:length]
+        liking = appeal + 4 * fit + style @ rng.normal(0, 0.8, 6)
+        chosen = np.argsort(-(liking + rng.gumbel(size=items)))[:length]
         chosen = rng.permutation(chosen)
         stars = quality[chosen] + 0.8 * fit[chosen] + rng.normal(rng.normal(0, 0.3), 0.7, length)
         joined = rng.integers(SPAN // 2)

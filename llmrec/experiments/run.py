@@ -49,8 +49,8 @@ def run(
     """Run every combination, with the clean and undefended arms added.
 
     ``spec`` is a TOML file or its keys, and the arguments from ``data`` to ``plugins`` replace
-    those keys. ``read`` holds options of ``llmrec.load`` for every data set. With no model, threat
-    or defence, the demonstration's are used; with no data, the synthetic set.
+    those keys. ``read`` holds options of ``llmrec.load`` for every data set. The default data is the
+    synthetic set; with no data and no method, this is the demonstration.
 
     With ``out``, that folder gets ``results.csv`` and a store from which a rerun resumes. A cell
     that fails does not raise: see ``Results.failed``.
@@ -109,7 +109,7 @@ def _plan(
     given = {name: value for name, value in arguments.items() if value is not None}
     values = dict(spec) if isinstance(spec, Mapping) else read_spec(Path(spec)) if spec else {}
     values |= {name: given.pop(name) for name in keys & given.keys()}
-    if spec is None and not values.keys() & {"models", "threats", "defenses"}:
+    if spec is None and not values.keys() & {"data", *DEMONSTRATION}:
         values |= DEMONSTRATION
     checked = Spec.of(values)
     sources = [each.model_copy(update=given) for each in checked.data]

@@ -16,10 +16,11 @@ T = TypeVar("T")
 #: One value, or a list of them.
 Several = Annotated[list[T], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
 
-#: What runs when nothing at all is asked for.
+#: What runs when no data and no method is asked for. Its settings trade a little accuracy for time.
 DEMONSTRATION: dict[str, Any] = {
-    "threats": ["bandwagon:size=0.03,popular=1", "misclick:rate=0.3"],
-    "defenses": ["apr", "pamacf", "pld", "radaboost"],
+    "models": ["mf:lr=0.005,patience=20"],
+    "threats": ["bandwagon:popular=1"],
+    "defenses": ["apr", "pamacf", "pld:temperature=0.25", "radaboost"],
 }
 #: The keys of a data table that name files, relative to the spec.
 FILE_KEYS = ("source", "items", "labels")

@@ -57,13 +57,13 @@ def _accuracy(plain: dict[str, Any], defended: list[dict[str, Any]]) -> str:
     text += f" (popularity: {plain[f'{NDCG}_popularity']:.4f})"
     if best := max(defended, key=lambda row: row[NDCG], default=None):
         text += f"; the most accurate defence, {best['defense']}, {best[NDCG]:.4f}"
-    return f"{text}."
+    return f"{text}. Add a threat, such as bandwagon, to see whether it can be gamed."
 
 
 def _threat(
     plain: dict[str, Any], defended: list[dict[str, Any]], best: dict[str, Any] | None
 ) -> str:
-    attack, threat, model = plain["attack"], plain["threat"], plain["model"]
+    attack, threat, model = plain["attack"], plain["threat"], plain["model"].partition(":")[0]
     column, name = (TARGET_HR, "target HR@50") if attack else (NDCG, "NDCG@20")
     change = (
         f"{model}'s {name} from {plain[f'{column}_clean'] or 0:.4f} to {plain[column] or 0:.4f}"

@@ -1,4 +1,4 @@
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import torch
 from pydantic import Field
@@ -10,7 +10,7 @@ from llmrec.registry.declaration import MethodConfig, Search, register
 from llmrec.training.trainer import Trainer
 
 #: The radii that `auto` tries, as shares of the typical length of a user's vector.
-RADII = (0.54, 0.45, 0.37, 0.31, 0.25, 0.2, 0.15, 0.1, 0.06, 0.03)
+RADII = (0.31, 0.25, 0.2, 0.15, 0.1, 0.06, 0.03)
 #: Vectors that fall below this share of their length are on their way to zero.
 SHRUNK = 0.95
 
@@ -29,17 +29,19 @@ class AdversarialRanking(Defense):
     shift has length eps and follows the loss's gradient. Shifts are per sample, where the authors
     sum them per table row.
 
-    Larger radii resist attacks better, up to a cliff past which the vectors shrink to nothing and
-    an attack gets stronger, at first with no loss of accuracy. So `auto` takes the largest radius
-    that keeps both the validation score and the vectors' length. If none does, the model is left as
-    it was and the reported radius is 0.
+    Larger radii resist attacks better only up to a point. Past it, lists drift towards the popular
+    items, pushed ones included, while accuracy still holds; then the vectors shrink to nothing. So
+    `auto` starts at 0.31 of the typical user vector's length, and steps down until a radius keeps
+    both the validation score and that length. If none does, the model is left as it was and the
+    reported radius is 0.
     """
 
     joins_late = True
+    radii: ClassVar[tuple[float, ...]] = RADII
 
     class Config(MethodConfig):
         eps: Annotated[Annotated[float, Field(ge=0)] | Literal["auto"], Search(0.05, 1.5)] = Field(
-            "auto", description="Length of the shifts. auto: the largest that the model bears."
+            "auto", description="Length of the shifts. auto: the largest safe one, by validation."
         )
         weight: float = Field(1, ge=0, description="Weight of the loss at the shifted vectors.")
         epochs: int = Field(75, ge=1, description="Adversarial epochs; at most the model's epochs.")
@@ -70,7 +72,7 @@ class AdversarialRanking(Defense):
     def _largest_radius(self, trainer: Trainer, plain: float, epochs: int) -> float:
         start, length = trainer.checkpoint(), _user_length(trainer)
         trial = (epochs + 4) // 5  # most radii that fail have done so by then
-        for share in RADII:
+        for share in self.radii:
             self.eps = float(f"{share * length:.2g}")
             for stretch, least in ((trial, 0.9), (epochs - trial, 1)):
                 score = trainer.run(stretch)

@@ -1,7 +1,7 @@
 import torch
 from torch import Tensor
 
-from llmrec.defenses.adversarial.apr import AdversarialRanking
+from llmrec.defenses.adversarial.apr import RADII, AdversarialRanking
 from llmrec.models.network import Pass
 from llmrec.registry.declaration import register
 
@@ -18,9 +18,12 @@ class PersonalizedMagnitude(AdversarialRanking):
 
     A sample's radius is 2 * eps * sigmoid(n / mean(n) - 1), where n is the squared length of its
     user's vector and the mean is over the batch. This follows the authors' code; their paper has
-    the unsquared length and no factor 2. It starts from the trained model and chooses eps as `apr`
-    does, where the authors start after four epochs.
+    the unsquared length and no factor 2. It starts from the trained model, where the authors start
+    after four epochs. `auto` chooses eps as `apr` does, but from 0.2 of the typical length down,
+    because some users get up to twice eps.
     """
+
+    radii = tuple(share for share in RADII if share <= 0.2)
 
     def radius(self, forward: Pass) -> Tensor:
         squares = forward.user_squares()
