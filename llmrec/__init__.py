@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from llmrec.defenses.base import Defense as Defense
     from llmrec.defenses.base import Detector as Detector
     from llmrec.errors import LlmrecError as LlmrecError
+    from llmrec.experiments.evaluate import evaluate as evaluate
     from llmrec.experiments.export import attack as attack
     from llmrec.experiments.results import open_results as open_results
     from llmrec.experiments.run import dry_run as dry_run
@@ -26,6 +27,10 @@ if TYPE_CHECKING:
     from llmrec.registry.declaration import MethodConfig as MethodConfig
     from llmrec.registry.declaration import Search as Search
     from llmrec.registry.declaration import register as register
+    from llmrec.serving.clean import clean as clean
+    from llmrec.serving.fit import fit as fit
+    from llmrec.serving.folder import load_model as load_model
+    from llmrec.serving.recommend import recommend as recommend
     from llmrec.threats.base import Threat as Threat
     from llmrec.threats.injection import Injection as Injection
 
@@ -35,6 +40,7 @@ _MODULES = {
     "data.summary": "inspect",
     "defenses.base": "Defense Detector",
     "errors": "LlmrecError",
+    "experiments.evaluate": "evaluate",
     "experiments.export": "attack",
     "experiments.results": "open_results",
     "experiments.run": "dry_run run",
@@ -43,6 +49,10 @@ _MODULES = {
     "models.network": "Network",
     "registry.catalogue": "methods",
     "registry.declaration": "MethodConfig Search register",
+    "serving.clean": "clean",
+    "serving.fit": "fit",
+    "serving.folder": "load_model",
+    "serving.recommend": "recommend",
     "threats.base": "Threat",
     "threats.injection": "Injection",
 }

@@ -9,7 +9,18 @@ from typing import Annotated
 import typer
 
 import llmrec
-from llmrec.cli import attack, compare, inspect, methods, run
+from llmrec.cli import (
+    attack,
+    clean,
+    compare,
+    evaluate,
+    fit,
+    inspect,
+    methods,
+    recommend,
+    report,
+    run,
+)
 from llmrec.cli.data_options import DataCommand
 from llmrec.cli.display import console, plain
 from llmrec.errors import LlmrecError
@@ -38,7 +49,18 @@ def _root(
     """Find out whether a recommender can be gamed, and which defence works."""
 
 
-for command in (run.run, inspect.inspect, methods.methods, attack.attack, compare.compare):
+for command in (
+    run.run,
+    report.report,
+    inspect.inspect,
+    methods.methods,
+    attack.attack,
+    evaluate.evaluate,
+    compare.compare,
+    clean.clean,
+    fit.fit,
+    recommend.recommend,
+):
     app.command(cls=DataCommand)(command)
 
 

@@ -1,0 +1,61 @@
+"""The user's data as ``fit`` and ``clean`` see it: all of it, what is used, and a holdout."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from llmrec.data import Dataset
+from llmrec.data.load import Source, load
+from llmrec.data.split import SplitKind, split
+from llmrec.errors import SpecError
+from llmrec.models.base import Context
+from llmrec.seeds import derive, stream
+from llmrec.training.trainer import VALIDATION_USERS
+from llmrec.training.validation import validator
+
+#: The reading options that leave readable rows out.
+FILTERS = ("repeats", "min_rating", "sample_users", "sample_seed", "k_core")
+#: The share of pairs that is held out, unless that is more than validation would look at.
+HOLDOUT = 0.05
+
+
+class Read(NamedTuple):
+    #: Every row that could be read.
+    whole: Dataset
+    #: The rows that the filters kept, without labels.
+    used: Dataset
+
+
+class Holdout(NamedTuple):
+    train: Dataset
+    held: Dataset
+    context: Context
+
+
+def read_both(source: Source, options: Mapping[str, Any]) -> Read:
+    whole = load(source, **{key: value for key, value in options.items() if key not in FILTERS})
+    used = load(whole, **{key: value for key, value in options.items() if key in FILTERS})
+    return Read(whole, used.with_events(used.events))
+
+
+def training_seed(seed: int) -> int:
+    if not 0 <= seed < 2**32:
+        raise SpecError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
+    return derive(seed, "training")
+
+
+def hold_out(data: Dataset, seed: int, kind: SplitKind = "random", device: str = "cpu") -> Holdout:
+    """Set a few pairs aside for validation. There is no test fold: all else is for training."""
+    own_seed, parts = training_seed(seed), split(data, kind, seed)
+    pairs = (parts.validation if kind == "random" else parts.test).pairs
+    count = min(max(1, round(HOLDOUT * data.matrix.nnz)), VALIDATION_USERS)
+    held = data.with_events(pairs[np.sort(stream(seed, "holdout").permutation(len(pairs))[:count])])
+    train = data.with_events(without(data.events, held.events, "user", "item"))
+    validate = validator(np.arange(data.n_users), train.seen, held.seen, seed)
+    return Holdout(train, held, Context(own_seed, validate, device))
+
+
+def without(events: pl.DataFrame, others: pl.DataFrame, *on: str) -> pl.DataFrame:
+    return events.join(others, on=on, how="anti", nulls_equal=True, maintain_order="left")
