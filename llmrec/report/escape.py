@@ -3,7 +3,7 @@
 import html
 import re
 
-_MARKDOWN = re.compile(r"[\\`*_\[\]|$~#@]|:(?=//)|(?<=www)\.")
+_MARKDOWN = re.compile(r"[\\`*_\[\]|$~#]|@(?!\d)|:(?=//)|(?<=www)\.")
 _LATEX = str.maketrans(
     {
         **{each: f"\\{each}" for each in "#$%&_"},

@@ -5,6 +5,7 @@ import pytest
 from llmrec.experiments.results import open_results
 from llmrec.report.document import Gallery, Items, Table, Text
 from llmrec.report.sections import compose
+from llmrec.report.sections.tradeoff import leading
 from llmrec.report.sweeps import find_sweeps
 from llmrec.report.view import View
 
@@ -122,6 +123,28 @@ def test_capped_figures_are_counted(planted):
     section = content(planted(), figures=1)["Accuracy against robustness"]
     assert [len(each.figures) for each in blocks(section, Gallery)] == [1]
     assert blocks(section, Text)[0].text.startswith("1 of 3 figures are drawn.")
+
+
+def test_a_crowded_figure_keeps_the_undefended_and_the_best():
+    rows = [
+        {"defense": str(n), "robustness_improvement": n, "collapsed": n == 19, "ndcg@20": 0.1}
+        for n in range(20)
+    ]
+    rows[0]["defense"] = "none"
+    kept, remark = leading(rows)
+    assert [row["defense"] for row in kept] == ["none", *map(str, range(8, 19))]
+    assert "12 of 20" in remark
+
+
+def test_a_gain_that_varies_between_seeds_is_not_called_significant(planted):
+    def change(cell):
+        unlucky = (cell["threat"], cell["defense"], cell["seed"]) == (STRONG, GOOD, 0)
+        return {"target_hr@50": 0.5} if unlucky else {}
+
+    report = content(planted(change=change))
+    assert "significant in 1 case; elsewhere there are too few seeds" in report["Finding"][0].text
+    assert cautions(report)["Too few seeds"].startswith("In 1 of 6 comparisons")
+    assert cells(report["Attacks"], f"mf under {STRONG}")[GOOD]["p target HR"].asides == ("n.s.",)
 
 
 def test_one_seed_is_too_few(planted):

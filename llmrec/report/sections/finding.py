@@ -79,7 +79,7 @@ def _cautions(view: View) -> Iterator[tuple[str, str]]:
         yield "Synthetic data", f"{which} here is generated. {advice}"
     counts = Counter(results.table["status"]) + Counter(pending=results.pending)
     if missing := [f"{counted(counts[each], 'cell')} {each}" for each in counts if each != "ok"]:
-        yield "Incomplete", f"{', '.join(missing)}. These enter no mean."
+        yield "Incomplete", f"{', '.join(missing)}. Means use finished cells only."
     compared = [row for row in view.rows if row["bit"] and row["defense"] != NONE]
     if any(row["seeds"] < 2 for row in view.rows):
         yield "Too few seeds", "A result from one seed has no interval and no test. Add seeds."
