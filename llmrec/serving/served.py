@@ -12,7 +12,8 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict
 from scipy.sparse import csr_array
 
-from llmrec.errors import DataError
+from llmrec.core import ranking_metrics
+from llmrec.errors import DataError, MethodError
 from llmrec.models.base import Floats, Indices, Ranker, Seen, VectorModel
 
 #: Users ranked at a time. A model of unknown workings may build a row of scores for each.
@@ -108,7 +109,13 @@ class Served:
         step = VECTOR_BATCH if isinstance(model, Vectors) else BATCH
         for start in range(0, len(rows), step):
             batch = rows[start : start + step]
-            lists[start : start + step] = model.top_k(batch, k, self._histories[batch])
+            seen = self._histories[batch]
+            lists[start : start + step] = found = model.top_k(batch, k, seen)
+            if np.nansum(ranking_metrics(found, seen, k)["hr"]):
+                raise MethodError(
+                    f"{self.summary.model} recommends items that users already have. "
+                    "Its top_k must obey `exclude`."
+                )
         return lists
 
     @cached_property

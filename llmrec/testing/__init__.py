@@ -7,7 +7,7 @@ Run ``python -m llmrec.testing FILE.py``, or in your own test suite::
         case.run()
 """
 
-from llmrec.testing.suite import Case, cases, check
+from llmrec.testing.suite import Case, cases, check, isolated
 from llmrec.testing.trial import ContractError
 
-__all__ = ["Case", "ContractError", "cases", "check"]
+__all__ = ["Case", "ContractError", "cases", "check", "isolated"]

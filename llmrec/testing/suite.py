@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from llmrec.defenses.base import Detector
 from llmrec.errors import LlmrecError, MethodError
 from llmrec.registry import syntax
+from llmrec.registry.catalogue import builtin_entries
 from llmrec.registry.catalogue import methods as catalogue
 from llmrec.registry.choice import choose
+from llmrec.registry.declaration import DECLARED
 from llmrec.registry.index import describe
-from llmrec.registry.plugins import Script
+from llmrec.registry.plugins import Script, load_plugins, script_of
 from llmrec.testing import defenses, lists, threats
 from llmrec.testing.trial import ContractError, NotOfferedError, Trial, require
 from llmrec.training.resources import pinned
@@ -90,3 +94,16 @@ def check(*methods: str, plugins: Plugins = ()) -> None:
         except ContractError as error:
             failures.append(f"{case}: {error}")
     require(not failures, "\n".join(failures))
+
+
+@contextmanager
+def isolated() -> Iterator[None]:
+    """Forget the methods that are declared within the block, so that no other test sees them."""
+    load_plugins()
+    before = {*DECLARED, *builtin_entries()}
+    try:
+        yield
+    finally:
+        for name in DECLARED.keys() - before:
+            if script_of(module := DECLARED.pop(name).__module__):
+                del sys.modules[module]
