@@ -61,9 +61,12 @@ class OutputFolder:
                 f"Cannot make the folder {self.path}: {error.strerror}. Choose another output."
             ) from error
         if not self.names <= ours:
-            manifest = {"format": MANIFEST_FORMAT, "files": sorted(ours | self.names)}
-            with atomic(self.path / MANIFEST) as draft:
-                draft.write_text(json.dumps(manifest), encoding="utf-8")
+            self._record(ours | self.names)
+
+    def _record(self, names: frozenset[str]) -> None:
+        manifest = {"format": MANIFEST_FORMAT, "files": sorted(names)}
+        with atomic(self.path / MANIFEST) as draft:
+            draft.write_text(json.dumps(manifest), encoding="utf-8")
 
     def _claimed(self) -> frozenset[str]:
         manifest = self.path / MANIFEST
@@ -79,9 +82,13 @@ class OutputFolder:
 
     def remove(self, names: Iterable[str]) -> None:
         """Delete those of the files that an earlier command wrote, and that are not inputs."""
-        for name in self._ours.intersection(names):
-            if not self._is_input(self.path / name):
-                (self.path / name).unlink(missing_ok=True)
+        gone = {
+            name for name in self._ours.intersection(names) if not self._is_input(self.path / name)
+        }
+        for name in gone:
+            (self.path / name).unlink(missing_ok=True)
+        if released := gone - self.names:
+            self._record(self._claimed() - released)
 
     @contextmanager
     def write(self, name: str) -> Iterator[Path]:

@@ -1,12 +1,19 @@
 import os
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
+import numpy as np
 import pytest
+import torch
 from hypothesis import settings
 
+from llmrec.data.split import split
 from llmrec.data.synthetic import synthetic
+from llmrec.models.base import Context
+from llmrec.testing import isolated
+from llmrec.training.validation import validator
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -42,3 +49,52 @@ def cli(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def parts(shop):
+    return split(shop)
+
+
+@pytest.fixture
+def context(parts):
+    """Makes fresh contexts that validate on the shop's split."""
+    users = np.arange(parts.train.n_users)
+    validate = validator(users, parts.train.seen, parts.validation.seen, 0)
+    return lambda seed=0: Context(seed, validate)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_thread():
+    torch.set_num_threads(1)
+
+
+@pytest.fixture
+def grid(shop):
+    """The arguments of a quick run, of 8 cells."""
+    methods = {"threats": "bandwagon:size=0.1,popular=1", "defenses": "apr:eps=0.2"}
+    return {
+        "data": shop,
+        "models": "mf:dim=8,epochs=20,lr=0.02",
+        "seeds": 2,
+        "workers": 1,
+    } | methods
+
+
+@pytest.fixture(scope="session")
+def numbers():
+    """A table of results, less its timings."""
+    return lambda table: table.drop("epoch_seconds", "fit_seconds")
+
+
+@pytest.fixture
+def plugin(tmp_path):
+    """Writes a plug-in script, and forgets its methods afterwards."""
+
+    def write(text):
+        path = tmp_path / "plugin.py"
+        path.write_text("import os, pathlib, llmrec\n" + textwrap.dedent(text))
+        return path
+
+    with isolated():
+        yield write

@@ -85,6 +85,8 @@ def _by_order(data: Dataset, kind: SplitKind) -> list[pl.DataFrame]:
     else:
         time = pl.col("time")
         period = (time > time.quantile(0.8)).cast(pl.Int8) + (time > time.quantile(0.9))
-        period = pl.when(period.min().over("user") == 0).then(period)  # newcomers cannot be scored
-    events = events.with_columns(_fold=period).filter(new | (pl.col("_fold") == 0)).sort("row")
+    fold = pl.col("_fold")
+    events = events.with_columns(_fold=period)
+    trained_on = fold.min().over("user") == 0  # a newcomer after the cut cannot be scored
+    events = events.filter(trained_on & (new | (fold == 0))).sort("row")
     return [events.filter(pl.col("_fold") == n).drop("_fold", "_new") for n in range(3)]

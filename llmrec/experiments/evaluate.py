@@ -58,10 +58,9 @@ def evaluate(
     """
     made = attack if isinstance(attack, Attack) else open_attack(Path(attack))
     sides = {"lists": read_lists(lists, **read)}
-    trained = {"lists": made.interactions.select(PAIR)}
+    trained = {"lists": made.interactions.select(PAIR), "clean": _unplanted(made)}
     if clean is not None:
         sides["clean"] = _renamed(read_lists(clean, **read), made.renamed)
-        trained["clean"] = _unplanted(made)
     held = [table.select(PAIR) for table in (made.validation, made.test) if table is not None]
     catalogue = pl.concat(t["item"] for t in (made.interactions, made.targets, *held)).unique()
     real = made.labels.filter(pl.col("label").cast(pl.String) == "0")["user"]
@@ -96,11 +95,12 @@ def evaluate(
         for key, values in scoring.item_exposure(arrays[name], seen).items():
             per_target[key + suffix], found[key] = values[targets], scoring.mean(values[targets])
         measures |= {key + suffix: value for key, value in found.items()}
-        if name == "lists" and test is not None:
-            counts = np.bincount(_indices(trained[name].unique()["item"], items), None, len(items))
-            popular = top_k(np.ones((len(users), 1)), counts[:, None], scoring.K, exclude=seen)[0]
-            ndcg = scoring.ACCURACY[0]
-            measures[f"{ndcg}_popularity"] = scoring.accuracy(popular, test)[ndcg]
+    if test is not None:
+        counts = np.bincount(_indices(trained["clean"]["item"], items), None, len(items))
+        seen = _matrix(pl.concat([trained["clean"], held[0]]), users, items)
+        popular = top_k(np.ones((len(users), 1)), counts[:, None], scoring.K, exclude=seen)[0]
+        ndcg = scoring.ACCURACY[0]
+        measures[f"{ndcg}_popularity"] = scoring.accuracy(popular, test)[ndcg]
     if clean is not None:
         alike = compare_lists(arrays["clean"], arrays["lists"])
         measures |= {column: scoring.mean(alike[key]) for column, key in STABILITY.items()}

@@ -78,6 +78,7 @@ def make_row(own: Outcome, clean: Outcome, retrained: Outcome, threatened: bool)
         after, before = on_targets(own, name), on_targets(clean, name)
         if after is not None and before is not None:
             row[column] = after - before
+    row[f"{ACCURACY[0]}_popularity"] = clean.record[f"{ACCURACY[0]}_popularity"]
     row[f"{ACCURACY[0]}_retrained"] = retrained.record[ACCURACY[0]]
     row[f"{EXPOSURE[0]}_retrained"] = on_targets(retrained, EXPOSURE[0])
 

@@ -49,8 +49,8 @@ def run(
     """Run every combination, with the clean and undefended arms added.
 
     ``spec`` is a TOML file or its keys, and the arguments from ``data`` to ``plugins`` replace
-    those keys. ``read`` holds options of ``llmrec.load`` for every data set. The default data is the
-    synthetic set; with no data and no method, this is the demonstration.
+    those keys. ``read`` holds options of ``llmrec.load`` for every data set. The default data is
+    the synthetic set; with no data and no method, this is the demonstration.
 
     With ``out``, that folder gets ``results.csv`` and a store from which a rerun resumes. A cell
     that fails does not raise: see ``Results.failed``.

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy import stats
+from scipy.special import stdtr, stdtrit  # scipy.stats takes a second to import
 
 from llmrec.experiments.row import LABELS, MEASURES
 from llmrec.experiments.scoring import ACCURACY, EXPOSURE
@@ -60,8 +60,9 @@ def summarize(rows: pl.DataFrame) -> pl.DataFrame:
     """One row for each data, model, threat and defence that has finished seeds.
 
     Each measure has its mean, ``_sd``, and ``_ci``: the half-width of a 95% t interval.
-    ``robustness_improvement`` is that of the means. ``ndcg_kept`` is NDCG as a share of the
-    undefended model's, under the same threat. ``p_accuracy`` and ``p_robustness`` come from
+    ``robustness_improvement`` is that of the means, with its interval by the delta method.
+    ``ndcg_kept`` is NDCG as a share of the undefended model's, under the same threat.
+    ``p_accuracy`` and ``p_robustness`` come from
     two-sided paired t-tests against the undefended arm, on NDCG and on what the threat aims at,
     corrected by Holm's method over the defences of one data, model and threat.
     """
@@ -71,10 +72,11 @@ def summarize(rows: pl.DataFrame) -> pl.DataFrame:
         "accuracy": pl.col(NDCG) - pl.col("_ndcg"),
         "robustness": _harm() - pl.col("_undefended"),
     }
+    gain, effect = -differences["robustness"], pl.col("_undefended") - pl.col("_clean")
     table = paired.group_by(LABELS, maintain_order=True).agg(
         pl.len().alias("seeds"),
         pl.col("attack", "split").first(),
-        pl.col("bit").any(),
+        pl.col("bit").drop_nulls().first(),
         pl.col("detector_simulated").drop_nulls().first(),
         pl.col(*MEASURES, "fakes").mean(),
         pl.col(MEASURES).std().name.suffix("_sd"),
@@ -83,12 +85,13 @@ def summarize(rows: pl.DataFrame) -> pl.DataFrame:
         ndcg_kept=pl.col(NDCG).filter(known).mean() / pl.col("_ndcg").mean(),
         ndcg_kept_clean=pl.col(f"{NDCG}_clean").filter(known).mean() / pl.col("_ndcg_clean").mean(),
         _pairs=known.sum(),
+        _error=(gain - gain.mean() / effect.mean() * effect).std() / effect.mean().abs(),
         **{f"p_{name}": d.mean() / d.std() * d.count().sqrt() for name, d in differences.items()},
     )
-    reach = stats.t.ppf((1 + CONFIDENCE) / 2, _freedom(table["seeds"]))
+    reach = stdtrit(_freedom(table["seeds"]), (1 + CONFIDENCE) / 2)
     freedom = _freedom(table["_pairs"])
     tests = [
-        2 * pl.Series(name, np.asarray(stats.t.sf(table[name].abs().to_numpy(), freedom)))
+        2 * pl.Series(name, stdtr(freedom, -table[name].abs().to_numpy()))
         for name in ("p_accuracy", "p_robustness")
     ]
     table = table.with_columns(
@@ -97,6 +100,9 @@ def summarize(rows: pl.DataFrame) -> pl.DataFrame:
         robustness_improvement=_improvement(),
         collapsed=pl.col(NDCG) < pl.col(f"{NDCG}_popularity"),
     ).fill_nan(None)
+    width = pl.col("_error") / pl.col("_pairs").sqrt() * stdtrit(freedom, (1 + CONFIDENCE) / 2)
+    judged = pl.when(pl.col("robustness_improvement").is_not_null())
+    table = table.with_columns(robustness_improvement_ci=judged.then(width).fill_nan(None))
     corrected = (_holm(pl.col(test.name)).over(SETTING) for test in tests)
     return table.with_columns(corrected).select(pl.exclude("^_.*$"))
 

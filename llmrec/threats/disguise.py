@@ -60,14 +60,16 @@ def _copied(table: pl.DataFrame, copies: pl.DataFrame) -> pl.DataFrame:
 
 
 def _moved_in_time(events: pl.DataFrame, data: Dataset, rng: np.random.Generator) -> pl.DataFrame:
-    """Start each fake when some real user started, early enough to end within the data's span."""
+    """Start each fake when a real user did who started near its donor, and end within the span."""
     time = pl.col("time")
-    starts = data.events.group_by("user").agg(time.min())["time"].drop_nulls().sort().to_numpy()
-    spans = events.select((time.max() - time.min()).over("user")).to_series().to_numpy()
-    fitting = np.searchsorted(starts, np.nanmax(data.events["time"].to_numpy()) - spans, "right")
-    fake = events["user"].to_numpy() - data.n_users
-    chosen = (rng.random(fake.max() + 1)[fake] * fitting).astype(int)
-    return events.with_columns(time=time - time.min().over("user") + starts[chosen])
+    starts = data.events.group_by("user").agg(time.min())["time"].sort().to_numpy()
+    own = events.group_by("user").agg(start=time.min(), end=time.max()).sort("user")
+    start, end = own["start"].to_numpy(), own["end"].to_numpy()
+    reach = max(1, len(starts) // 50)
+    near = np.searchsorted(starts, start) + rng.integers(-reach, reach, len(start), endpoint=True)
+    room = data.events["time"].to_numpy().max() - end
+    shift = np.minimum(starts.take(near, mode="clip") - start, room)
+    return events.with_columns(time=time + shift[events["user"].to_numpy() - data.n_users])
 
 
 def lookalike_ids(real: pl.Series, count: int, rng: np.random.Generator) -> pl.Series:

@@ -119,3 +119,10 @@ def test_content_does_not_depend_on_the_format(save):
     text = "user,item,rating,price,city\n7,1,4.1,2.5,3\n8,1,2,3,4\n"
     typed = pl.read_csv(text.encode(), schema_overrides={"rating": pl.Float32})
     assert load(typed).fingerprint == load(save(text)).fingerprint
+
+
+def test_files_named_for_behaviours_keep_them(tmp_path):
+    (tmp_path / "Clicks.csv").write_text("user,item\na,x\nb,y\n")
+    assert "behavior" not in load(tmp_path).events
+    (tmp_path / "purchases.csv").write_text("user,item\na,x\n")
+    assert load(tmp_path).events["behavior"].to_list() == ["click", "click", "purchase"]

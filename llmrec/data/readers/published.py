@@ -31,6 +31,10 @@ class Known:
 
 _TABLE = r"\.(csv|tsv|txt|dat|jsonl?|ndjson|parquet|arrow|feather|xlsx)"
 _PART = r"([-_. ]*(part)?[-_. ]*\d[\d_.-]*)?"
+_BEHAVIOR = (
+    r"(view|click|cart|add_to_cart|purchase|buy|order|like|dislike|favou?rite|wishlist|play|skip)"
+    f"s?{_PART}{_TABLE}"
+)
 GENRES = (
     "unknown Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy "
     "Film-Noir Horror Musical Mystery Romance Sci-Fi Thriller War Western"
@@ -140,4 +144,16 @@ def constants(path: Path) -> dict[str, str]:
         if not (partition := re.fullmatch(r"(\w+)=(.*)", folder.name)):
             break
         folders.append((partition[1], partition[2]))
-    return dict(folders) | (named.groupdict() if named else {})
+    return dict(folders) | (named.groupdict() if named else {}) | _behavior(path)
+
+
+def _behavior(path: Path) -> dict[str, str]:
+    """A name such as ``clicks.csv`` is a behaviour if a file of another one lies beside it."""
+
+    def spelt(file: Path) -> str | None:
+        match = re.fullmatch(_BEHAVIOR, plain_name(file))
+        return match and match[1]
+
+    own = spelt(path)
+    rivals = {spelt(file) for file in path.parent.glob("*")} - {own, None} if own else None
+    return {"behavior": own} if own and rivals else {}

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+import torch
+
+from llmrec.defenses.purification.pld import TEMPERATURES, PersonalizedDenoising, pick
+from llmrec.models.mf import MatrixFactorization
+from llmrec.threats.misclick import Misclick
+from llmrec.training.trainer import Trainer
+
+
+@pytest.mark.parametrize("constant", [0, 7])
+def test_picks_follow_the_softmax_within_a_user(constant):
+    losses = (torch.tensor([[0.1], [0.3]]) + constant).expand(2, 10_000)
+    picks = pick(losses, 0.1, torch.linspace(0, 1, 10_000))
+    assert picks.float().mean().item() == pytest.approx(0.119, abs=1e-3)
+
+
+@pytest.mark.parametrize(("candidates", "low", "high"), [(5, 0, 0.85), (1, 0.95, 1.05)])
+def test_misclicks_are_trained_on_less_and_users_no_less(parts, context, candidates, low, high):
+    made = Misclick(rate=0.3).perturb(parts.train, 0)
+    noisy = made.planted[made.data.pairs["row"]]
+    defense = PersonalizedDenoising(temperature=0.1, candidates=candidates)
+    torch.manual_seed(0)
+    trainer = Trainer(
+        MatrixFactorization(dim=8, lr=0.01, epochs=40, batch=512), made.data, context()
+    )
+    trainer.fit([defense])
+    rng, before, after = context().rng("batches"), [], []
+    for batch in (batch for _ in range(5) for batch in trainer.samples.epoch(rng)):
+        chosen = defense.choose_samples(batch, trainer)
+        assert torch.equal(chosen.users, batch.users)
+        assert torch.equal(chosen.negatives, batch.negatives)
+        assert made.data.pairs["item"][chosen.rows.numpy()].to_list() == chosen.positives.tolist()
+        before += batch.rows.tolist()
+        after += chosen.rows.tolist()
+    assert low < np.mean(noisy[after]) / np.mean(noisy[before]) < high
+
+
+def test_auto_reports_a_temperature_that_gives_its_model(fit):
+    model, findings = fit("pld", "mf:dim=8,lr=0.01,epochs=20")
+    temperature = findings.chosen["pld.temperature"]
+    assert temperature in TEMPERATURES
+    again, _ = fit(f"pld:temperature={temperature}", "mf:dim=8,lr=0.01,epochs=20")
+    assert torch.equal(model.items.weight, again.items.weight)
