@@ -167,10 +167,10 @@ impl<'a> Triples<'a> {
             vectorised!(cpu, {
                 for n in 0..self.count() {
                     let [p, a, b] = self.vectors(n);
-                    let (positive, negative) = (upstream[0][n], upstream[1][n]);
-                    let (gap, total) = (2.0 * upstream[3][n], 2.0 * upstream[4][n]);
+                    let [positive, negative, user, gap, total] = column(upstream, n);
+                    let (gap, total) = (2.0 * gap, 2.0 * total);
                     let factors = [
-                        [2.0 * upstream[2][n] + total, positive, negative],
+                        [2.0 * user + total, positive, negative],
                         [positive, total + gap, -gap],
                         [negative, -gap, total + gap],
                     ];
@@ -198,6 +198,11 @@ impl<'a> Triples<'a> {
 
 /// A range of a gradient's rows: the first, their values and flags, and the roles that reach them.
 type Piece<'a> = (usize, (&'a mut [f32], &'a mut [bool]), std::ops::Range<usize>);
+
+#[inline(always)]
+fn column(runs: [&[f32]; PRODUCTS], n: usize) -> [f32; PRODUCTS] {
+    [runs[0][n], runs[1][n], runs[2][n], runs[3][n], runs[4][n]]
+}
 
 #[inline(always)]
 fn add_mixture(sums: &mut [f32], [x, y, z]: [f32; 3], p: &[f32], a: &[f32], b: &[f32]) {
