@@ -1,4 +1,7 @@
-"""The core's kernels against NumPy, SciPy and implicit, with equal threads and equal results."""
+"""The core's kernels against NumPy, SciPy and implicit, once their results agree.
+
+NumPy and SciPy use one thread here whatever is asked, so also run this with --threads 1.
+"""
 
 import numpy as np
 from implicit.cpu.topk import topk
@@ -11,31 +14,36 @@ from llmrec import core
 
 
 def scipy_degsim(matrix: sparse.csr_array, neighbors: int = 20, overlap: int = 5) -> NDArray:
-    """Sparse-by-dense blocks. Single precision is exact for sums of whole ratings."""
+    """Sparse-by-dense blocks, in single precision."""
     values = matrix.astype(np.float32)
     rated, squares = values.sign(), values.power(2)
     found = []
     for start in range(0, matrix.shape[0], 128):
         x = np.ascontiguousarray(values[start : start + 128].toarray().T)
-        n, sx, sxx = np.hsplit(rated @ np.hstack([np.sign(x), x, x * x]), 3)
-        sy, sxy = np.hsplit(values @ np.hstack([np.sign(x), x]), 2)
-        n = n.astype(np.float64)
-        spread = (n * sxx - sx * sx.astype(float)) * (
-            n * (squares @ np.sign(x)) - sy * sy.astype(float)
+        m = np.sign(x)
+        n, sx, sxx, sy, sxy, syy = (
+            rated @ m,
+            rated @ x,
+            rated @ (x * x),
+            values @ m,
+            values @ x,
+            squares @ m,
         )
-        with np.errstate(all="ignore"):
-            r = np.where(
-                (n >= overlap) & (spread > 0),
-                (n * sxy - sx * sy.astype(float)) / np.sqrt(spread),
-                0,
-            )
+        spread = (n * sxx - sx * sx) * (n * syy - sy * sy)
+        r = np.zeros_like(n)
+        np.divide(
+            n * sxy - sx * sy, np.sqrt(spread.clip(0)), out=r, where=(n >= overlap) & (spread > 0)
+        )
         np.fill_diagonal(r[start:], -np.inf)
-        found.append(np.partition(r, -neighbors, axis=0)[-neighbors:].mean(axis=0))
+        found.append(np.partition(r.T.copy(), -neighbors)[:, -neighbors:].mean(axis=1))
     return np.concatenate(found)
 
 
 def numpy_rbo(a: NDArray, b: NDArray, p: float = 0.9) -> NDArray:
     """Sort each pair of lists by id, with the rank packed in the low bits."""
+    if len(a) > 2000:  # blocks that stay in the cache
+        blocks = (slice(start, start + 2000) for start in range(0, len(a), 2000))
+        return np.concatenate([numpy_rbo(a[block], b[block], p) for block in blocks])
     k = a.shape[1]
     packed = np.hstack([a, b], dtype=np.int32)
     packed <<= 6

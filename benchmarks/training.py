@@ -3,12 +3,13 @@
 Every library has its own default batch and the same threads. Set-up and validation are not timed.
 """
 
+import logging
 from collections.abc import Callable
 
+import structlog
 from implicit.cpu.bpr import BayesianPersonalizedRanking
 from lenskit.data import from_interactions_df
 from lenskit.flexmf import FlexMFImplicitScorer
-from lenskit.logging import LoggingConfig
 from lenskit.training import TrainingOptions
 from scipy import sparse
 from side_by_side import arguments, race, ratings
@@ -45,7 +46,7 @@ def implicit(data: Dataset, threads: int) -> Callable[[], object]:
 
 def main() -> None:
     given = arguments(__doc__)
-    LoggingConfig().apply()
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
     data = ratings(given.data)
     samples = EPOCHS * data.matrix.nnz
     peers = {"LensKit": lenskit(data), "implicit": implicit(data, given.threads)}

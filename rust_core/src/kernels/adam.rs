@@ -55,10 +55,10 @@ pub fn adam_rows(
         |_, (job, ((table, moments), values))| {
             let [begin, end] =
                 [job, job + 1].map(|job| marked.partition_point(|&row| row < job * chunk));
-            let start = |n: usize| (marked[n.min(end - 1)] - job * chunk) * dim;
-            vectorised!(cpu, {
+            let row = |n: usize| marked[n.min(end - 1)] - job * chunk;
+            vectorised_rows!(cpu, dim, {
                 for n in begin..end {
-                    let (start, later) = (start(n), start(n + AHEAD));
+                    let (start, later) = (row(n) * dim, row(n + AHEAD) * dim);
                     prefetch(&moments[2 * later..][..2 * dim]);
                     prefetch(&table[later..][..dim]);
                     prefetch(&values[later..][..dim]);

@@ -49,56 +49,92 @@ pub fn degsim(
         shifted(ratings, user).for_each(|(item, y)| raters[item].push((user as u32, y)));
     }
 
-    let scratch = || (vec![Sums::default(); users], Vec::new());
-    cpu.rows(users, 32, scratch, |(sums, found), user| {
-        if !can_correlate(user) {
-            return Ok(0.0);
-        }
-        let mut visits = 0;
-        vectorised!(cpu, {
-            for (item, x) in shifted(ratings, user) {
-                // The update is constant + (linear + square * y) * y in every lane.
-                let constant = [1.0, x, x * x, 0.0, 0.0, 0.0, 0.0, 0.0];
-                let linear = [0.0, 0.0, 0.0, 1.0, x, 0.0, 0.0, 0.0];
-                let square = [0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0];
-                let (constant, linear, square) = std::hint::black_box((constant, linear, square));
-                for &(other, y) in &raters[item] {
-                    let Sums(sums) = &mut sums[other as usize];
-                    for lane in 0..8 {
-                        sums[lane] += constant[lane] + (linear[lane] + square[lane] * y) * y;
+    // Each pair is correlated once, in the job of its first user, and offered to both.
+    let k = neighbors.min(users.saturating_sub(1)).max(1);
+    let mut found = vec![vec![Best::default(); users]; cpu.parts(ratings.values.len() * 64)];
+    let jobs = found.len();
+    cpu.each(
+        found.iter_mut().enumerate(),
+        || vec![Sums::default(); users],
+        |sums, (job, best)| {
+            for user in (job..users).step_by(jobs).filter(|&user| can_correlate(user)) {
+                let later = |item: usize| {
+                    &raters[item]
+                        [raters[item].partition_point(|&(other, _)| other as usize <= user)..]
+                };
+                let mut visits = 0;
+                vectorised!(cpu, {
+                    for (item, x) in shifted(ratings, user) {
+                        visits += add_item(sums, x, later(item));
                     }
+                });
+                let mut collect = |other: usize| {
+                    let pair = std::mem::take(&mut sums[other]);
+                    if pair.0[0] >= overlap as f64 {
+                        let correlation = pair.correlation();
+                        best[user].offer(correlation, k);
+                        best[other].offer(correlation, k);
+                    }
+                };
+                if visits < users - user {
+                    let met = ratings.row(user).flat_map(|(item, _)| later(item));
+                    met.for_each(|&(other, _)| collect(other as usize));
+                } else {
+                    (user + 1..users).for_each(collect);
                 }
-                visits += raters[item].len();
             }
-        });
+            Ok(())
+        },
+    )?;
 
-        found.clear();
-        sums[user] = Sums::default();
-        let mut collect = |other: usize| {
-            let pair = std::mem::take(&mut sums[other]);
-            if pair.0[0] >= overlap as f64 {
-                found.push(pair.correlation());
-            }
-        };
-        if visits < users {
-            let met = ratings.row(user).flat_map(|(item, _)| &raters[item]);
-            met.for_each(|&(other, _)| collect(other as usize));
-        } else {
-            (0..users).for_each(collect);
-        }
-        Ok(mean_of_best(found, users - 1, neighbors))
+    cpu.rows(users, 1024, Vec::new, |values, user| {
+        let met: usize = found.iter().map(|best| best[user].offered).sum();
+        values.clear();
+        values.resize(k.min(users - 1 - met), 0.0);
+        found.iter().for_each(|best| values.extend(&best[user].values));
+        values.sort_unstable_by(|a: &f64, b| b.total_cmp(a));
+        Ok(values.iter().take(k).fold(0.0, |sum, value| sum + value) / k as f64)
     })
 }
 
-/// The mean of the `k` largest of `count` values, of which those not in `found` are 0.
-fn mean_of_best(found: &mut Vec<f64>, count: usize, k: usize) -> f64 {
-    let k = k.min(count);
-    found.resize(count.min(found.len() + k), 0.0);
-    if k == 0 {
-        return 0.0;
+/// Add one item, which the user rated `x`, to the sums of its other raters, and count them.
+#[inline(always)]
+fn add_item(sums: &mut [Sums], x: f64, raters: &[(u32, f64)]) -> usize {
+    // The update is constant + (linear + square * y) * y in every lane. Hiding the zeros from the
+    // compiler keeps it one vector operation.
+    let constant = [1.0, x, x * x, 0.0, 0.0, 0.0, 0.0, 0.0];
+    let linear = [0.0, 0.0, 0.0, 1.0, x, 0.0, 0.0, 0.0];
+    let square = [0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0];
+    let (constant, linear, square) = std::hint::black_box((constant, linear, square));
+    for &(other, y) in raters {
+        let Sums(sums) = &mut sums[other as usize];
+        for lane in 0..8 {
+            sums[lane] += constant[lane] + (linear[lane] + square[lane] * y) * y;
+        }
     }
-    found.select_nth_unstable_by(k - 1, |a, b| b.total_cmp(a));
-    found[..k].iter().sum::<f64>() / k as f64
+    raters.len()
+}
+
+/// Values that include the `k` largest of those offered.
+#[derive(Clone, Default)]
+struct Best {
+    values: Vec<f64>,
+    bar: Option<f64>,
+    offered: usize,
+}
+
+impl Best {
+    fn offer(&mut self, value: f64, k: usize) {
+        self.offered += 1;
+        if self.bar.is_none_or(|bar| value > bar) {
+            self.values.push(value);
+            if self.values.len() == 2 * k {
+                self.bar =
+                    Some(*self.values.select_nth_unstable_by(k - 1, |a, b| b.total_cmp(a)).1);
+                self.values.truncate(k);
+            }
+        }
+    }
 }
 
 #[cfg(test)]

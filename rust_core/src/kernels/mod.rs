@@ -22,6 +22,20 @@ macro_rules! vectorised {
     };
 }
 
+/// `vectorised!`, and compiled again for the default vector length, at which loops unroll fully.
+macro_rules! vectorised_rows {
+    ($cpu:expr, $dim:ident, $body:expr) => {
+        if $dim == 64 {
+            vectorised!($cpu, {
+                let $dim = 64;
+                $body
+            })
+        } else {
+            vectorised!($cpu, $body)
+        }
+    };
+}
+
 pub mod adam;
 pub mod arrays;
 pub mod compare;

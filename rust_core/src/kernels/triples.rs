@@ -89,17 +89,24 @@ impl<'a> Triples<'a> {
     }
 
     #[inline(always)]
-    fn vectors(&self, n: usize) -> [&'a [f32]; 3] {
+    fn vectors(&self, n: usize, dim: usize) -> [&'a [f32]; 3] {
         [
-            self.user_table.row(self.indices[0][n] as usize),
-            self.item_table.row(self.indices[1][n] as usize),
-            self.item_table.row(self.indices[2][n] as usize),
+            &self.user_table.values[self.indices[0][n] as usize * dim..][..dim],
+            &self.item_table.values[self.indices[1][n] as usize * dim..][..dim],
+            &self.item_table.values[self.indices[2][n] as usize * dim..][..dim],
         ]
     }
 
     #[inline(always)]
     fn ahead(&self, n: usize) -> usize {
         (n + AHEAD).min(self.count() - 1)
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, n: usize, dim: usize) {
+        for vector in self.vectors(self.ahead(n), dim) {
+            prefetch(vector);
+        }
     }
 
     /// The five products, each as one run of `count` values.
@@ -110,15 +117,16 @@ impl<'a> Triples<'a> {
         let jobs = (0..self.count())
             .step_by(chunk)
             .map(|first| (first, runs.each_mut().map(|run| run.next().unwrap_or_default())));
+        let dim = self.user_table.columns;
         let scratch = || [[[0.0; LANES]; LANES]; PRODUCTS];
         cpu.each(jobs, scratch, |sums, (first, mut runs)| {
-            vectorised!(cpu, {
+            vectorised_rows!(cpu, dim, {
                 for start in (0..runs[0].len()).step_by(LANES) {
                     let count = LANES.min(runs[0].len() - start);
                     let [positive, negative, user, gap, total] = sums;
                     for n in 0..count {
-                        let vectors = self.vectors(first + start + n);
-                        self.vectors(self.ahead(first + start + n)).into_iter().for_each(prefetch);
+                        let vectors = self.vectors(first + start + n, dim);
+                        self.prefetch(first + start + n, dim);
                         parts(vectors, |p, a, _| p * a, &mut positive[n]);
                         parts(vectors, |p, _, b| p * b, &mut negative[n]);
                         parts(vectors, |p, _, _| p * p, &mut user[n]);
@@ -164,9 +172,9 @@ impl<'a> Triples<'a> {
             jobs.extend(pieces.enumerate().map(|(job, piece)| (job * rows, piece, roles.clone())));
         }
         let work = |_: &mut (), (first, (values, touched), roles): Piece| {
-            vectorised!(cpu, {
+            vectorised_rows!(cpu, dim, {
                 for n in 0..self.count() {
-                    let [p, a, b] = self.vectors(n);
+                    let [p, a, b] = self.vectors(n, dim);
                     let [positive, negative, user, gap, total] = column(upstream, n);
                     let (gap, total) = (2.0 * gap, 2.0 * total);
                     let factors = [
