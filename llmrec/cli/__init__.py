@@ -3,6 +3,7 @@
 Each command imports the library inside its function, so that ``--help`` answers at once.
 """
 
+import gc
 import sys
 from typing import Annotated
 
@@ -65,8 +66,11 @@ for command in (
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # loading PyTorch makes many objects and no garbage
     try:
         app()
     except LlmrecError as error:
         console(stderr=True).print(plain(f"Error: {error}"), soft_wrap=True)
         sys.exit(2)
+    finally:
+        gc.freeze()  # nor is there any point in searching them on the way out
