@@ -73,4 +73,4 @@ def main() -> None:
         console(stderr=True).print(plain(f"Error: {error}"), soft_wrap=True)
         sys.exit(2)
     finally:
-        gc.freeze()  # nor is there any point in searching them on the way out
+        gc.freeze()  # nor need they be searched on the way out

@@ -18,6 +18,14 @@ class Defense(Method, Hooks):
 
     kind = "defense"
 
+    @classmethod
+    def implied_needs(cls) -> frozenset[str]:
+        """A hook that a model never calls would leave it undefended under a defence's name."""
+        hooks = {name for name, hook in vars(Hooks).items() if callable(hook)}
+        used = {name for name in hooks if getattr(cls, name) is not getattr(Hooks, name)}
+        needs = {"losses"} if used - {"edit_data", "wrap_fit"} else set()
+        return frozenset(needs | ({"graph"} if "transform_graph" in used else set()))
+
 
 class Detector(Defense, ABC):
     """Scores users. As a defence, it keeps the events of those it flags out of training."""

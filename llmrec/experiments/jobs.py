@@ -1,7 +1,9 @@
 """The two jobs that workers run: craft a threat, and fit and measure one arm."""
 
+import sys
 import time
 import traceback
+from contextlib import redirect_stdout
 from importlib.metadata import version
 from typing import Any
 
@@ -30,9 +32,9 @@ LIBRARIES = ("llmrec", "torch", "numpy", "scipy", "polars")
 
 
 def run_job(job: Craft | Arm, split: Split, crafted: Outcome | None) -> Outcome | Failure:
-    """A job's error is its result, so that it stops no other."""
+    """A job's error is its result, so that it stops no other. What it prints is not a result."""
     try:
-        with pinned(job.threads if isinstance(job, Arm) else 1):
+        with pinned(job.threads if isinstance(job, Arm) else 1), redirect_stdout(sys.stderr):
             if isinstance(job, Craft):
                 reserved = split.validation.seen + split.test.seen
                 threat = job.threat.parts[0].create()

@@ -99,10 +99,12 @@ def summarize(rows: pl.DataFrame) -> pl.DataFrame:
         *(pl.col(f"{name}_ci") * reach for name in MEASURES),
         robustness_improvement=_improvement(),
         collapsed=pl.col(NDCG) < pl.col(f"{NDCG}_popularity"),
-    ).fill_nan(None)
+    )
     width = pl.col("_error") / pl.col("_pairs").sqrt() * stdtrit(freedom, (1 + CONFIDENCE) / 2)
     judged = pl.when(pl.col("robustness_improvement").is_not_null())
-    table = table.with_columns(robustness_improvement_ci=judged.then(width).fill_nan(None))
+    table = table.with_columns(robustness_improvement_ci=judged.then(width))
+    figures = pl.col(pl.Float64)
+    table = table.with_columns(pl.when(figures.is_finite()).then(figures))
     corrected = (_holm(pl.col(test.name)).over(SETTING) for test in tests)
     return table.with_columns(corrected).select(pl.exclude("^_.*$"))
 

@@ -59,6 +59,11 @@ class Method:
         self.config = self.configure(settings)
 
     @classmethod
+    def implied_needs(cls) -> frozenset[str]:
+        """What the class's own code needs, whether or not it says so."""
+        return frozenset()
+
+    @classmethod
     def configure(cls, settings: Mapping[str, Any]) -> MethodConfig:
         try:
             return cls.Config(**settings)
@@ -120,7 +125,8 @@ def register(
             owner = builtin_entries()[name]["module"]
         if owner != method.__module__:
             raise MethodError(f"The name {name!r} is taken by {owner}. Choose another.")
-        method.about = Declaration(name, family, fidelity, wanted, paper, baseline, version)
+        needed = wanted | method.implied_needs()
+        method.about = Declaration(name, family, fidelity, needed, paper, baseline, version)
         DECLARED[name] = method
         return method
 

@@ -30,6 +30,7 @@ def test_a_failed_cell_sets_the_exit_status_and_text_stays_text(cli, plugin, sho
         @llmrec.register("broken")
         class Broken(llmrec.Defense):
             def edit_data(self, data, context):
+                print("chatter")
                 raise llmrec.LlmrecError("[bold]no\\x1b[2J")
     """)
     shop.to_frame().write_csv(tmp_path / "[red]log.csv")
@@ -37,6 +38,7 @@ def test_a_failed_cell_sets_the_exit_status_and_text_stays_text(cli, plugin, sho
     assert done.returncode == 1
     assert "2 failed: [bold]no\\x1b[2J" in done.stdout
     assert "on [red]log" in done.stdout
+    assert "chatter" not in done.stdout
     assert "plugin.py" in done.stderr
     assert "\x1b" not in done.stdout + done.stderr
 

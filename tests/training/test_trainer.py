@@ -133,6 +133,11 @@ def test_a_graph_model_trains_on_the_transformed_graph(train):
     assert not torch.allclose(weights(train(model=Propagating)), weights(emptied), atol=1e-3)
 
 
+def test_a_hook_of_the_loop_implies_its_need(declare):
+    quiet = declare(type("Quiet", (Defense,), {"end_epoch": lambda self, trainer: None}))
+    assert quiet.method.about.needs == {"losses"}
+
+
 def test_needing_autograd_gives_second_derivatives(parts, context, declare):
     class Curvature(Defense):
         def wrap_loss(self, losses, forward, trainer):
@@ -140,7 +145,7 @@ def test_needing_autograd_gives_second_derivatives(parts, context, declare):
             (slope,) = torch.autograd.grad(losses.sum(), table, create_graph=True)
             return losses + slope.square().sum()
 
-    defense = Choice("", (declare(Curvature, needs={"losses", "autograd"}),))
+    defense = Choice("", (declare(Curvature, needs={"autograd"}),))
     plain, bent = (
         fit_model(choose("mf:epochs=2", "model"), each, parts.train, context()).items.weight
         for each in (Choice("none"), defense)
