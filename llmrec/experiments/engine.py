@@ -52,7 +52,7 @@ class Engine:
                     if job and job.key not in stored:
                         by_fold[arm.fold].setdefault(job.key, job)
         for jobs in by_fold.values():
-            self.queue |= sorted(jobs.items(), key=lambda item: isinstance(item[1], Arm))
+            self.queue |= sorted(jobs.items(), key=lambda item: _turn(item[1]))
         self._open = set(self.queue)
         self._failures: dict[str, Failure] = {}
         self._losses: Counter[str] = Counter()
@@ -126,6 +126,11 @@ class Engine:
             self.store.save_cell(cell.key, row, failure.traceback if failure else "")
             ended.append(cell.labels | row)
         return tuple(ended)
+
+
+def _turn(job: Craft | Arm) -> tuple[bool, bool]:
+    """Threats first; and the quick, undefended fits last, so that workers end together."""
+    return isinstance(job, Arm), isinstance(job, Arm) and not job.defense.parts
 
 
 def _describe(job: Craft | Arm) -> str:

@@ -7,7 +7,7 @@ import pkgutil
 from typing import Any
 
 from llmrec.registry.bibliography import citation
-from llmrec.registry.catalogue import INDEX, Entry, Setting
+from llmrec.registry.catalogue import INDEX, Entry, Setting, builtin_entries
 from llmrec.registry.declaration import DECLARED, Method
 
 PACKAGES = ("llmrec.models", "llmrec.threats", "llmrec.defenses")
@@ -65,5 +65,5 @@ def generate() -> str:
 
 
 if __name__ == "__main__":
-    INDEX.write_text("[]", encoding="utf-8")  # so that a method can move to another module
+    builtin_entries().clear()  # so that a method can move to another module
     INDEX.write_text(generate(), encoding="utf-8")
