@@ -86,7 +86,7 @@ def show_results(results: Results, file: Path) -> None:
             for note in _notes(rows):
                 say(note)
             if verdict := verdicts.get((data, model, threat)):
-                out.print(plain(f"Verdict: {verdict}", "bold"), soft_wrap=True)
+                out.print(plain(f"Verdict: {verdict}", "bold"), soft_wrap=not out.is_terminal)
         say()
     unfinished = results.table.filter(pl.col("status") != "ok")
     for status, message, count in (

@@ -2,7 +2,11 @@ import pytest
 import torch
 from torch.nn.functional import normalize
 
+from llmrec.defenses.adversarial.apr import AdversarialRanking
+from llmrec.models.base import Context
+from llmrec.models.mf import MatrixFactorization
 from llmrec.training.samples import Samples
+from llmrec.training.trainer import Trainer
 
 
 @pytest.fixture
@@ -38,8 +42,6 @@ def test_the_chosen_radius_never_collapses_the_model(fit, context, model):
 
 
 def test_auto_steps_down_from_a_radius_that_collapses(fit, context, monkeypatch):
-    from llmrec.defenses.adversarial.apr import AdversarialRanking
-
     plain = fit("none")[0]
     assert context().validate(fit("apr:eps=3")[0]) < 0.7 * context().validate(plain)
     monkeypatch.setattr(AdversarialRanking, "radii", (1.5, 0.2))
@@ -48,3 +50,14 @@ def test_auto_steps_down_from_a_radius_that_collapses(fit, context, monkeypatch)
     model, findings = fit("apr")
     assert findings.chosen == {"apr.eps": 0}
     assert torch.equal(model.items.weight, plain.items.weight)
+
+
+def test_auto_stops_early_if_only_a_short_stage_keeps_the_score(parts):
+    def validate(_):
+        return {5: 0.5, 10: 1.0, 12: 1.0}.get(trainer.epoch, 0.95)
+
+    model = MatrixFactorization(dim=8, epochs=10, lr=0.02)
+    trainer = Trainer(model, parts.train, Context(0, validate))
+    trainer.fit([AdversarialRanking()])
+    assert trainer.context.findings.chosen["apr.eps"] > 0
+    assert trainer.epoch == 10 + 2

@@ -1,3 +1,4 @@
+import math
 from typing import Annotated, ClassVar, Literal
 
 import torch
@@ -32,8 +33,8 @@ class AdversarialRanking(Defense):
     Larger radii resist attacks better only up to a point. Past it, lists drift towards the popular
     items, pushed ones included, while accuracy still holds; then the vectors shrink to nothing. So
     `auto` starts at 0.31 of the typical user vector's length, and steps down until a radius keeps
-    both the validation score and that length. If none does, the model is left as it was and the
-    reported radius is 0.
+    both the validation score and that length. If none does, it takes the largest that did for a
+    fifth of the epochs. Failing that, the model is left as it was and the reported radius is 0.
     """
 
     joins_late = True
@@ -72,20 +73,23 @@ class AdversarialRanking(Defense):
     def _largest_radius(self, trainer: Trainer, plain: float, epochs: int) -> float:
         start, length = trainer.checkpoint(), _user_length(trainer)
         trial = (epochs + 4) // 5  # most radii that fail have done so by then
+        least, fallbacks = self.config.keep * plain, []
+
+        def attempt(stretch: int) -> float:
+            score = trainer.run(stretch)
+            return score if _user_length(trainer) >= SHRUNK * length else -math.inf
+
         for share in self.radii:
             self.eps = float(f"{share * length:.2g}")
-            for stretch, least in ((trial, 0.9), (epochs - trial, 1)):
-                score = trainer.run(stretch)
-                if (
-                    score < least * self.config.keep * plain
-                    or _user_length(trainer) < SHRUNK * length
-                ):
-                    break
-            else:
+            early = attempt(trial)
+            if early >= least and not fallbacks:
+                fallbacks.append((self.eps, early, trainer.checkpoint()))
+            if early >= 0.9 * least and (score := attempt(epochs - trial)) >= least:
                 return score
             trainer.restore(start)
-        self.eps = 0.0
-        return plain
+        self.eps, score, kept = fallbacks[0] if fallbacks else (0.0, plain, start)
+        trainer.restore(kept)
+        return score
 
 
 @torch.no_grad()
