@@ -4,6 +4,7 @@ Each command imports the library inside its function, so that ``--help`` answers
 """
 
 import gc
+import io
 import sys
 from typing import Annotated
 
@@ -67,6 +68,8 @@ for command in (
 
 def main() -> None:
     gc.set_threshold(200_000)  # loading PyTorch makes many objects and no garbage
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except LlmrecError as error:

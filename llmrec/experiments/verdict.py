@@ -69,11 +69,10 @@ def _threat(
         f"{model}'s {name} from {plain[f'{column}_clean'] or 0:.4f} to {plain[column] or 0:.4f}"
     )
     if not plain["bit"]:
-        advice = "a larger rate"
-        if attack:
-            advice = (
-                f"a size three to five times as large (this one made {plain['fakes']:,.0f} fakes)"
-            )
+        advice = "a larger budget"
+        if attack and plain["fakes"]:
+            fakes = round(plain["fakes"])
+            advice = f"five times the size: {5 * fakes:,} fakes in place of {fakes:,}"
         return (
             f"{threat} did not bite: it moves {change}, too little to tell from seed noise, "
             f"so no defence can be judged. Try {advice}."

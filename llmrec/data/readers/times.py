@@ -1,5 +1,6 @@
 """Times as people spell them, turned into Unix seconds. A time without a zone is taken as UTC."""
 
+from contextlib import suppress
 from typing import cast
 
 import polars as pl
@@ -14,6 +15,12 @@ _UNIT_NAMES = {"ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 _EXCEL_EPOCH = 25_569  # the serial number of 1970-01-01
 _YEARS_1_TO_9999 = (-62_135_596_800, 253_402_300_799)
 _ISO = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d")
+_LOCAL = tuple(
+    f"{date} {clock}"
+    for date in ("%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y")
+    for clock in ("%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p")
+)
+_SAMPLE = 1000
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _SPELLING = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+)?"
@@ -109,12 +116,23 @@ def _tidy(text: pl.Series) -> pl.Series:
 
 
 def _from_text(text: pl.Series, day_first: bool | None) -> tuple[pl.Series, str | None]:
-    sample = text.head(1000).drop_nulls()
+    """By one pattern if that reads every cell, which is many times faster than ``_from_parts``."""
+    sample = text.gather_every(len(text) // _SAMPLE + 1).drop_nulls()
+    patterns, how = [], None
     if sample.str.contains("^[0-9]{4}-").all():
-        pattern = max(_ISO, key=lambda pattern: _strptime(sample, pattern).count())
-        seconds = _strptime(text, pattern)
+        patterns = [max(_ISO, key=lambda pattern: _strptime(sample, pattern).count())]
+    elif len(text) > _SAMPLE:
+        with suppress(AmbiguousError):
+            expected, how = _from_parts(sample, day_first)
+            patterns = [each for each in _LOCAL if _strptime(sample, each).equals(expected)]
+    if len(patterns) == 1:  # with two, the sample does not tell the day from the month
+        seconds = _strptime(text, patterns[0])
         if seconds.count() == text.count() and (seconds > -3e10).all():
-            return seconds, None
+            return seconds, how
+    return _from_parts(text, day_first)
+
+
+def _from_parts(text: pl.Series, day_first: bool | None) -> tuple[pl.Series, str | None]:
     spellings = text.drop_nulls().unique(maintain_order=True)
     parts = _tidy(spellings).str.extract_groups(_SPELLING).struct.unnest()
     a, b = (pl.col(name).cast(pl.Int32, strict=False) for name in "ab")

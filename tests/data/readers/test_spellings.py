@@ -186,3 +186,19 @@ def test_read_columns(save, content):
     lists = read_columns(save(content), ["user", "item", "rank"], ["score"])
     assert lists.to_dicts() == [{"user": "007", "item": "b", "rank": 1.0}]
     assert lists.dtypes == [pl.String, pl.String, pl.Float64]
+
+
+@pytest.mark.parametrize("pattern", ["%d.%m.%Y %H:%M:%S", "%m/%d/%Y %I:%M %p", "%d/%m/%y %H:%M"])
+@pytest.mark.parametrize("last", [None, "2024-01-01T00:00:00Z"])
+def test_a_long_column_of_local_times_is_read_exactly(pattern, last):
+    seconds = pl.int_range(3000, eager=True) * 60 * 173 + 1_704_067_200
+    spelt = pl.from_epoch(seconds).dt.strftime(pattern).to_list()
+    frame = pl.DataFrame({"user": "u", "item": "i", "time": [*spelt, last or spelt[0]]})
+    assert load(frame).events["time"].to_list() == [*seconds, seconds[0]]
+
+
+def test_one_ambiguous_date_in_a_long_column_is_not_guessed():
+    times = ["05/05/2024 10:00"] * 3000
+    times[1] = "05/06/2024 10:00"
+    with pytest.raises(DataError, match="day or the month first"):
+        load(pl.DataFrame({"user": "u", "item": "i", "time": times}))
