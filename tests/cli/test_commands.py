@@ -70,6 +70,11 @@ def test_methods_lists_and_explains(cli):
     assert "temperature" in cli("methods", "pld").stdout
 
 
+def test_a_terminal_that_knows_only_ascii_still_gets_the_result(cli, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert "Verdict" in cli("run", "--model", "popularity", "--workers", "1").stdout
+
+
 def test_attack_and_compare(cli, tmp_path):
     made = json.loads(
         cli("attack", "synthetic", "--threat", "random", "--out", "o", "--json").stdout
