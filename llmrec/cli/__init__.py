@@ -63,7 +63,7 @@ for command in (
     fit.fit,
     recommend.recommend,
 ):
-    app.command(cls=DataCommand)(command)
+    app.command(cls=DataCommand, short_help=(command.__doc__ or "").partition("\n")[0])(command)
 
 
 def main() -> None:

@@ -154,7 +154,8 @@ def _notes(rows: pl.DataFrame) -> Iterator[str]:
         name = row["defense"]
         if row["collapsed"]:
             baseline = row[f"{NDCG}_popularity"]
-            yield f"{name} is below the popularity baseline, whose NDCG@20 is {baseline:.4f}."
+            who = "The undefended model" if name == NONE else name
+            yield f"{who} is below the popularity baseline, whose NDCG@20 is {baseline:.4f}."
         if row["detector_auc"] is not None:
             family = "a rehearsed" if row["detector_simulated"] else "an unseen"
             yield (

@@ -31,6 +31,9 @@ def profile_features(
     """
     pattern, values = compressed("ratings", ratings)
     values = packed(values, np.float64)
+    if pattern[2] > len(values):  # as when raw ids are the columns; unrated items change nothing
+        items, indices = np.unique(pattern[1], return_inverse=True)
+        pattern = pattern[0], packed(indices, np.int32), len(items)
     nearest = whole("neighbors", neighbors, 1), whole("min_overlap", min_overlap, 0)
     features = _core.profile_features(pattern, values)
     return {"degsim": _core.degsim(pattern, values, *nearest), **features} if degsim else features

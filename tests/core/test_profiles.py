@@ -81,3 +81,8 @@ def test_unsorted_input_is_left_as_it_was():
     ratings = sparse.csr_array(([1.0, 5.0, 2.0], [1, 0, 0], [0, 2, 3]), shape=(2, 2))
     assert profile_features(ratings)["wda"] == pytest.approx([0.75, 0.75])
     assert ratings.indices.tolist() == [1, 0, 0]
+
+
+def test_raw_ids_as_columns_cost_no_memory():
+    ratings = sparse.csr_array(([1.0, 5.0, 2.0], [7, 2**31 - 2, 7], [0, 2, 3]))
+    assert profile_features(ratings)["wda"] == pytest.approx([0.25, 0.25])
