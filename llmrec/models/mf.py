@@ -36,9 +36,13 @@ class MatrixFactorization(VectorModel, Network):
     def forward(self, batch: Batch) -> PairwisePass:
         return PairwisePass(self.users, self.items, batch, self.config.l2, self.native)
 
+    def outputs(self) -> tuple[Tensor, Tensor]:
+        """The vectors of all users and items whose dot products are the scores."""
+        return self.users.weight, self.items.weight
+
     def vectors(self, users: Indices) -> tuple[Floats, Floats]:
-        table, known = self.users.weight.numpy(force=True), self.known.numpy(force=True)
+        table, items, known = (each.numpy(force=True) for each in (*self.outputs(), self.known))
         vectors = table[users]
         if not known[users].all():
             vectors[~known[users]] = table[known].mean(axis=0)
-        return vectors, self.items.weight.numpy(force=True)
+        return vectors, items

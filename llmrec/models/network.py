@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import torch
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from torch.nn.functional import normalize
 
 from llmrec.data import Dataset
 from llmrec.models.base import Model
+from llmrec.models.graph import user_item_graph
 from llmrec.registry.declaration import MethodConfig, Search
 
 
@@ -68,6 +69,9 @@ class Network(Model, nn.Module):
     offers = frozenset({"losses", "sites", "autograd"})
 
     class Config(MethodConfig):
+        #: About how many steps an epoch has when ``batch`` is auto.
+        steps: ClassVar[int] = 100
+
         dim: int = Field(64, ge=1, le=4096, description="Length of the learned vectors.")
         epochs: int = Field(1000, ge=1, description="The most epochs in a stage of training.")
         patience: int = Field(50, ge=1, description="Epochs without a better validation score.")
@@ -76,7 +80,7 @@ class Network(Model, nn.Module):
         )
         batch: Annotated[int, Field(ge=1)] | Literal["auto"] = Field(
             "auto",
-            description="Samples in a step. auto: a 100th of the data, from 2,048 to 65,536.",
+            description="Samples in a step. auto: from 2,048 up, growing with the data.",
         )
         sampling: Literal["users", "events"] = Field(
             "users", description="Draw users equally often, or in proportion to their items."
@@ -101,5 +105,7 @@ class Network(Model, nn.Module):
 
     def restore(self, data: Dataset, state: Mapping[str, NDArray[Any]]) -> None:
         self.build(data)
+        if "graph" in self.offers:
+            self.graph = user_item_graph(data)
         self.load_state_dict({name: torch.tensor(value) for name, value in state.items()})
         self.eval()

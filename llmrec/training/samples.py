@@ -14,6 +14,8 @@ from llmrec.seeds import draw_seed
 
 #: Batches are drawn this many samples at a time, so that they stay in the cache.
 DRAW = 1 << 17
+#: Beyond this many samples, an epoch has more batches and not larger ones.
+LARGE = 6_000_000
 
 
 class Samples:
@@ -25,7 +27,9 @@ class Samples:
         if not len(usable):
             raise DataError(f"No user of {data.name} has both a chosen and an unchosen item.")
         self.count = int(lengths[usable].sum())
-        self.batch_size = config.batch if config.batch != "auto" else _batch_size(self.count)
+        self.batch_size = (
+            config.batch if config.batch != "auto" else _batch_size(self.count, config)
+        )
         self._pool = usable if config.sampling == "users" else np.repeat(usable, lengths[usable])
         self._sampler, self._device = Sampler(data.matrix), device
         self._items = data.matrix.indices.astype(np.int64)
@@ -53,5 +57,5 @@ class Samples:
         return torch.from_numpy(values).to(self._device)
 
 
-def _batch_size(samples: int) -> int:
-    return int(np.clip(2 ** round(np.log2(samples / 100)), 2048, 65536))
+def _batch_size(samples: int, config: Network.Config) -> int:
+    return max(2048, 1 << round(np.log2(min(samples, LARGE) / config.steps + 1)))

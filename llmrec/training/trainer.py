@@ -16,6 +16,7 @@ from torch import Tensor
 from llmrec.data import Dataset
 from llmrec.errors import TrainingError
 from llmrec.models.base import Context
+from llmrec.models.graph import user_item_graph
 from llmrec.models.network import Batch, Network
 from llmrec.training.hooks import Hooks
 from llmrec.training.optimizer import RowAdam
@@ -57,11 +58,7 @@ class Trainer:
         self.data = data
         self.samples = Samples(data, self.network.config, self.context.device)
         if "graph" in self.network.offers:
-            edges = torch.tensor(data.pairs.select("user", "item").to_numpy().T)
-            graph = torch.sparse_coo_tensor(
-                edges, torch.ones(edges.shape[1]), data.matrix.shape, check_invariants=True
-            )
-            self._graph = self.network.graph = graph.coalesce().to(self.context.device)
+            self._graph = self.network.graph = user_item_graph(data).to(self.context.device)
 
     def fit(self, defenses: Sequence[Hooks] = ()) -> None:
         """Pre-train, train to convergence, and let each defence refine the result."""

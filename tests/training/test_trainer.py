@@ -7,8 +7,8 @@ import torch
 
 from llmrec import Defense, register
 from llmrec.errors import IncompatibleError, TrainingError
+from llmrec.models.lightgcn import LightGCN
 from llmrec.models.mf import MatrixFactorization
-from llmrec.models.pairwise import PairwisePass
 from llmrec.registry.choice import Choice, Part, choose
 from llmrec.testing import isolated
 from llmrec.training.fit import fit_model
@@ -121,16 +121,12 @@ def test_row_ids_name_the_sampled_pairs_and_data_can_be_replaced(train):
 
 
 def test_a_graph_model_trains_on_the_transformed_graph(train):
-    class Propagating(MatrixFactorization):
-        offers = MatrixFactorization.offers | {"graph"}
+    def on_graph(*hooks):
+        return weights(train(*hooks, model=LightGCN, layers=1))
 
-        def forward(self, batch):
-            users = self.users.weight + torch.sparse.mm(self.graph, self.items.weight)
-            return PairwisePass(users, self.items, batch, self.config.l2, self.native)
-
-    emptied = train(hook(transform_graph=lambda self, graph, _: graph * 0), model=Propagating)
-    torch.testing.assert_close(weights(emptied), weights(train()))
-    assert not torch.allclose(weights(train(model=Propagating)), weights(emptied), atol=1e-3)
+    emptied = on_graph(hook(transform_graph=lambda self, graph, _: graph * 0))
+    assert not torch.allclose(on_graph(), emptied, atol=1e-3)
+    assert torch.equal(on_graph(hook(transform_graph=lambda self, graph, _: graph * 1)), on_graph())
 
 
 def test_a_hook_of_the_loop_implies_its_need(declare):
@@ -151,7 +147,7 @@ def test_needing_autograd_gives_second_derivatives(parts, context, declare):
         for each in (Choice("none"), defense)
     )
     assert not torch.allclose(plain, bent, atol=1e-4)
-    with pytest.raises(IncompatibleError, match="It runs on: mf"):
+    with pytest.raises(IncompatibleError, match=r"It runs on: .*mf"):
         fit_model(choose("popularity", "model"), defense, parts.train, context())
 
 

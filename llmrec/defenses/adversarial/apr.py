@@ -73,7 +73,7 @@ class AdversarialRanking(Defense):
     def _largest_radius(self, trainer: Trainer, plain: float, epochs: int) -> float:
         start, length = trainer.checkpoint(), _user_length(trainer)
         trial = (epochs + 4) // 5  # most radii that fail have done so by then
-        least, fallbacks = self.config.keep * plain, []
+        least, fallback = self.config.keep * plain, None
 
         def attempt(stretch: int) -> float:
             score = trainer.run(stretch)
@@ -82,12 +82,12 @@ class AdversarialRanking(Defense):
         for share in self.radii:
             self.eps = float(f"{share * length:.2g}")
             early = attempt(trial)
-            if early >= least and not fallbacks:
-                fallbacks.append((self.eps, early, trainer.checkpoint()))
+            if early >= least and fallback is None:
+                fallback = self.eps, early, trainer.checkpoint()
             if early >= 0.9 * least and (score := attempt(epochs - trial)) >= least:
                 return score
             trainer.restore(start)
-        self.eps, score, kept = fallbacks[0] if fallbacks else (0.0, plain, start)
+        self.eps, score, kept = fallback or (0.0, plain, start)
         trainer.restore(kept)
         return score
 
