@@ -1,6 +1,5 @@
 """ALS from the `implicit` library, as a model that llmrec can attack, measure and save.
 
-pip install implicit
 llmrec run --plugin examples/implicit_model.py --model implicit-als --threat bandwagon
 """
 

@@ -161,7 +161,7 @@ def _load(spec: Spec) -> dict[str, Dataset]:
 def _obstacle(data: Dataset, model: Choice, threat: Choice, defense: Choice) -> str | None:
     try:
         check_needs(data, [*model.parts, *threat.parts, *defense.parts], model)
-        for part in threat.parts:
+        for part in (*model.parts, *threat.parts):
             part.create().check(data)
     except IncompatibleError as error:
         return str(error)

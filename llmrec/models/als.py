@@ -15,7 +15,7 @@ from llmrec.registry.declaration import MethodConfig, Search, register
 Strength = Annotated[float, Field(gt=0, le=1e6)] | Literal["auto"]
 
 
-@register("als", family="collaborative", fidelity="checked", paper="hu2008collaborative")
+@register("als", family="collaborative", fidelity="reconstructed", paper="hu2008collaborative")
 class Als(VectorModel, Solved):
     """Matrix factorisation of all pairs, by weighted alternating least squares (iALS).
 

@@ -89,6 +89,9 @@ class Model(Method, ABC):
     def top_k(self, users: Indices, k: int, exclude: Seen) -> Indices:
         """See ``Ranker``."""
 
+    def check(self, data: Dataset) -> None:
+        """Raise ``IncompatibleError`` for data that is beyond it, so that a grid skips it."""
+
     def fit(self, data: Dataset, context: Context) -> None:
         """Learn from the data. A ``Network`` leaves this to the training loop."""
         raise MethodError(f"{type(self).__name__} must define fit(data, context).")

@@ -13,7 +13,7 @@ from llmrec.models.solved import State, positives
 from llmrec.registry.declaration import MethodConfig, Search, register
 
 
-@register("ease", family="collaborative", fidelity="checked", paper="steck2019embarrassingly")
+@register("ease", family="collaborative", fidelity="reconstructed", paper="steck2019embarrassingly")
 class Ease(Linear):
     """A ridge regression of each item on all the others, solved in closed form (EASE).
 
@@ -33,7 +33,7 @@ class Ease(Linear):
     config: Config
     ladders: ClassVar = {"l2": (3.0, 10.0, 30.0, 100.0, 300.0, 1e3, 3e3, 1e4, 3e4)}
 
-    def fit(self, data: Dataset, context: Context) -> None:
+    def check(self, data: Dataset) -> None:
         copies = 2 if self.config.l2 == "auto" else 1
         needed = copies * 4 * data.n_items**2 / 1e9
         if needed > self.config.max_gb:
@@ -43,7 +43,6 @@ class Ease(Linear):
                 f"with the catalogue; or, if each worker has that much, write "
                 f"ease:max_gb={np.ceil(needed):.0f}."
             )
-        super().fit(data, context)
 
     def solve(self, data: Dataset, context: Context, config: Config) -> State:
         weights = _inverse_gram(positives(data), float(config.l2))

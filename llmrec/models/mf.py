@@ -12,7 +12,7 @@ from llmrec.models.tables import Table
 from llmrec.registry.declaration import Search, register
 
 
-@register("mf", family="collaborative", fidelity="checked", paper="rendle2009bpr")
+@register("mf", family="collaborative", fidelity="reconstructed", paper="rendle2009bpr")
 class MatrixFactorization(VectorModel, Network):
     """Matrix factorisation, trained to rank a user's items above the others (BPR).
 

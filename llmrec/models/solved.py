@@ -40,6 +40,7 @@ class Solved(Model):
         self.arrays: State = dict(state)
 
     def fit(self, data: Dataset, context: Context) -> None:
+        self.check(data)
         free = {n: rungs for n, rungs in self.ladders.items() if getattr(self.config, n) == "auto"}
 
         def values(at: Rungs) -> dict[str, float]:

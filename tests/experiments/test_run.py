@@ -171,3 +171,9 @@ def test_neither_an_input_nor_an_unrelated_file_is_overwritten(grid, shop, tmp_p
     with pytest.raises(OutputError, match="is an input"):
         llmrec.run(**grid | {"data": theirs}, out=tmp_path)
     assert theirs.read_bytes() == before
+
+
+def test_a_model_that_would_not_fit_in_memory_is_skipped(shop):
+    cells = llmrec.dry_run(data=shop, models="ease:max_gb=1e-6", seeds=1)
+    assert cells["status"].to_list() == ["skipped"]
+    assert "item-knn" in cells["message"][0]
