@@ -9,7 +9,7 @@ from torch import Tensor
 from llmrec.defenses.base import Defense
 from llmrec.models.network import Batch
 from llmrec.registry.declaration import MethodConfig, Search, register
-from llmrec.training.search import climb
+from llmrec.training.search import Strength
 from llmrec.training.trainer import Trainer
 
 TEMPERATURES = (0.03, 0.06, 0.12, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
@@ -51,16 +51,13 @@ class PersonalizedDenoising(Defense):
 
     def train(self, trainer: Trainer, proceed: Callable[[], float]) -> float:
         self.warmup = min(self.config.warmup, trainer.network.config.epochs // 2)
+        self.temperature = Strength(trainer, self, "temperature")
 
-        def attempt(temperature: float) -> float:
-            self.temperature, self.rng = temperature, trainer.context.rng("pld")
+        def attempt() -> float:
+            self.rng = trainer.context.rng("pld")
             return proceed()
 
-        if self.config.temperature != "auto":
-            return attempt(self.config.temperature)
-        self.temperature, score = climb(trainer, TEMPERATURES, attempt)
-        trainer.context.findings.chosen["pld.temperature"] = self.temperature
-        return score
+        return self.temperature.settle(TEMPERATURES, attempt)
 
     def choose_samples(self, batch: Batch, trainer: Trainer) -> Batch:
         if trainer.epoch < self.warmup:
@@ -70,7 +67,8 @@ class PersonalizedDenoising(Defense):
         with torch.no_grad():
             losses = trainer.network.forward(candidates).losses.view(-1, size)
         uniform = torch.from_numpy(self.rng.random(size, np.float32)).to(device)
-        chosen = pick(losses, self.temperature, uniform) * size + torch.arange(size, device=device)
+        picks = pick(losses, self.temperature.value, uniform)
+        chosen = picks * size + torch.arange(size, device=device)
         return batch._replace(
             positives=candidates.positives.take(chosen), rows=candidates.rows.take(chosen)
         )
