@@ -1,0 +1,1 @@
+"""Regularisation against noise: the survey's section 4.1."""
