@@ -15,7 +15,7 @@ import llmrec
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses signals and resource limits")
 
-MODEL, THREAT, DEFENSE = "mf:dim=8,epochs=40", "bandwagon:size=0.1", "apr:eps=0.2"
+MODEL, THREAT, DEFENSE = "mf:dim=8,epochs=40,batch=512", "bandwagon:size=0.1", "apr:eps=0.2"
 
 
 @pytest.fixture(scope="module")
