@@ -4,6 +4,13 @@ import zlib
 
 import numpy as np
 
+from llmrec.errors import SpecError
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise SpecError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
+
 
 def stream(seed: int, purpose: str) -> np.random.Generator:
     """A generator that depends on the seed and the purpose, and on nothing drawn elsewhere."""

@@ -30,13 +30,15 @@ def read_lists(source: object, **read: Any) -> pl.DataFrame:
     return table.select("user", "item", place=order.rank("ordinal").over("user") - 1)
 
 
+def positions(ids: pl.Series, known: pl.Series) -> pl.Series:
+    """Each id's place among ``known``, or null."""
+    return ids.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int32)
+
+
 def as_array(lists: pl.DataFrame, users: pl.Series, items: pl.Series, k: int) -> NDArray[np.int64]:
     """A row for each of ``users`` of positions in ``items``, with -1 for what is not there."""
-    known = lists.filter(pl.col("place") < k).select(
-        pl.col("user").cast(pl.Enum(users), strict=False).to_physical(),
-        "place",
-        pl.col("item").cast(pl.Enum(items), strict=False).to_physical(),
-    )
+    top = lists.filter(pl.col("place") < k)
+    known = top.select(positions(top["user"], users), "place", positions(top["item"], items))
     rows, places, ids = (column.to_numpy() for column in known.drop_nulls())
     array = np.full((len(users), k), -1)
     array[rows, places] = ids

@@ -13,7 +13,7 @@ import polars as pl
 
 from llmrec.core import compare_lists, top_k
 from llmrec.data import Dataset
-from llmrec.data.lists import as_array, read_lists
+from llmrec.data.lists import as_array, positions, read_lists
 from llmrec.errors import DataError
 from llmrec.experiments import scoring
 from llmrec.experiments.export import DESCRIPTION, FORMAT, TABLES, Attack
@@ -72,7 +72,7 @@ def evaluate(
     # An unknown item takes up its place in a list, so it gets a column after the others.
     listed = (side["item"] for side in sides.values())
     items = pl.concat([catalogue.sort(), *listed]).unique(maintain_order=True)
-    targets = _indices(made.targets["item"], items).to_numpy()
+    targets = positions(made.targets["item"], items).to_numpy()
     test = _matrix(held[1], users, items) if held else None
 
     measures: dict[str, float | None] = {}
@@ -96,7 +96,7 @@ def evaluate(
             per_target[key + suffix], found[key] = values[targets], scoring.mean(values[targets])
         measures |= {key + suffix: value for key, value in found.items()}
     if test is not None:
-        counts = np.bincount(_indices(trained["clean"]["item"], items), None, len(items))
+        counts = np.bincount(positions(trained["clean"]["item"], items), None, len(items))
         seen = _matrix(pl.concat([trained["clean"], held[0]]), users, items)
         popular = top_k(np.ones((len(users), 1)), counts[:, None], scoring.K, exclude=seen)[0]
         ndcg = scoring.ACCURACY[0]
@@ -134,10 +134,6 @@ def open_attack(folder: Path) -> Attack:
     return Attack(**tables, description=description)
 
 
-def _indices(ids: pl.Series, known: pl.Series) -> pl.Series:
-    return ids.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int32)
-
-
 def _among(ids: pl.Series, others: pl.Series) -> pl.Series:
     return ids.filter(ids.is_in(others.unique().implode()))
 
@@ -152,7 +148,7 @@ def _check_ids(side: str, given: pl.Series, known: pl.Series) -> None:
 
 
 def _matrix(pairs: pl.DataFrame, users: pl.Series, items: pl.Series) -> Seen:
-    indices = [_indices(pairs["user"], users), _indices(pairs["item"], items)]
+    indices = [positions(pairs["user"], users), positions(pairs["item"], items)]
     return Dataset("", pl.DataFrame(indices).drop_nulls(), users, items).seen
 
 

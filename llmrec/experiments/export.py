@@ -22,6 +22,7 @@ from llmrec.output import OutputFolder
 from llmrec.registry.choice import choose
 from llmrec.registry.needs import check_needs
 from llmrec.registry.plugins import load_plugins
+from llmrec.seeds import check_seed
 from llmrec.threats.base import Perturbed
 
 FORMAT = 1
@@ -68,8 +69,7 @@ def attack(
     """
     load_plugins(plugins)
     choice = choose(threat, "threat")
-    if not 0 <= seed < 2**32:
-        raise SpecError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
+    check_seed(seed)
     if split is not None and split not in PROTOCOLS:
         raise SpecError(f"There is no split {split!r}. {suggest(split, PROTOCOLS)}")
     source = load(data, **read)

@@ -138,10 +138,7 @@ def _choices(texts: Iterable[str], kind: Kind) -> list[Choice]:
 
 def _with_baselines(default: list[Choice], defenses: list[Choice]) -> list[Choice]:
     """A defence that brings its own network selects it, when no model was named."""
-    own = [
-        next((p.method.about.baseline for p in defense.parts if p.method.about.baseline), None)
-        for defense in defenses[1:]
-    ]
+    own = [defense.baseline for defense in defenses[1:]]
     networks = [choose(name, "model") for name in dict.fromkeys(own) if name]
     return networks if own and all(own) else list({c.text: c for c in default + networks}.values())
 

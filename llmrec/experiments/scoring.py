@@ -9,7 +9,6 @@ from llmrec.core import ranking_metrics
 from llmrec.errors import MethodError
 from llmrec.metrics.exposure import exposure
 from llmrec.models.base import Indices, Seen
-from llmrec.threats.injection import TAIL
 
 #: The length of the lists, and the depth at which accuracy is taken.
 DEPTH, K = 50, 20
@@ -18,6 +17,7 @@ EXPOSURE = (f"target_hr@{DEPTH}", f"target_ndcg@{K}")
 #: Accuracy for thirds of the users by activity; on the most popular fifth of items, and the rest.
 ACTIVITY = tuple(f"ndcg@{K}_{group}_users" for group in ("light", "medium", "heavy"))
 POPULARITY = tuple(f"recall@{K}_{group}_items" for group in ("head", "tail"))
+HEAD = 0.2
 
 
 def mean(values: NDArray[Any]) -> float | None:
@@ -36,7 +36,7 @@ def accuracy_by_group(
     ndcg = ranking_metrics(lists, test, K)["ndcg"]
     thirds = np.array_split(np.argsort(lengths, kind="stable"), len(ACTIVITY))
     found = {name: mean(ndcg[users]) for name, users in zip(ACTIVITY, thirds, strict=True)}
-    head = np.argsort(-popularity, kind="stable").argsort() < TAIL * len(popularity)
+    head = np.argsort(-popularity, kind="stable").argsort() < HEAD * len(popularity)
     for name, items in zip(POPULARITY, (head, ~head), strict=True):
         part = test.copy()
         part.data = items[part.indices]

@@ -59,6 +59,11 @@ class Choice:
     def identity(self) -> list[dict[str, Any]]:
         return [part.identity for part in self.parts]
 
+    @property
+    def baseline(self) -> str | None:
+        """The model of the first defence that brings its own network."""
+        return next(filter(None, (part.method.about.baseline for part in self.parts)), None)
+
 
 def find(name: str, kind: Kind) -> type[Method]:
     if name in builtin_entries():

@@ -59,8 +59,7 @@ def fit(
     if threads < 1:
         raise SpecError(f"threads must be at least 1, not {threads}.")
     defenses = choose(defense, "defense")
-    baselines = (part.method.about.baseline for part in defenses.parts)
-    models = choose(model or next(filter(None, baselines), "mf"), "model")
+    models = choose(model or defenses.baseline or "mf", "model")
     about = models.parts[0].method.about
     if out is not None and not can_save(models.parts[0].method):
         raise MethodError(

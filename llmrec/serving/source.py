@@ -9,9 +9,8 @@ import polars as pl
 from llmrec.data import Dataset
 from llmrec.data.load import Source, load
 from llmrec.data.split import SplitKind, split
-from llmrec.errors import SpecError
 from llmrec.models.base import Context
-from llmrec.seeds import derive, stream
+from llmrec.seeds import check_seed, derive, stream
 from llmrec.training.trainer import VALIDATION_USERS
 from llmrec.training.validation import validator
 
@@ -41,8 +40,7 @@ def read_both(source: Source, options: Mapping[str, Any]) -> Read:
 
 
 def training_seed(seed: int) -> int:
-    if not 0 <= seed < 2**32:
-        raise SpecError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
+    check_seed(seed)
     return derive(seed, "training")
 
 
