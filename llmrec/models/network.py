@@ -38,6 +38,10 @@ class Pass(ABC):
     penalty: Tensor
 
     @abstractmethod
+    def scores(self) -> tuple[Tensor, Tensor]:
+        """The model's score for each sample's positive, and for its negative."""
+
+    @abstractmethod
     def sites(self) -> dict[str, Tensor]:
         """The vectors that can be shifted, by name, one for each sample. One is ``user``."""
 

@@ -24,6 +24,9 @@ class PairwisePass(Pass):
         self.losses = softplus(self._excess)
         self.penalty = self.products.total_square.sum() * (l2 / 2 / len(batch.users))
 
+    def scores(self) -> tuple[Tensor, Tensor]:
+        return self.products.positive, self.products.negative
+
     def sites(self) -> dict[str, Tensor]:
         return dict(zip(SITES, gather(*self._tables, self.batch), strict=True))
 
