@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 __all__ = [
     "Sampler",
     "adam_rows",
+    "attend",
+    "attend_backward",
     "compare_lists",
     "configuration",
     "configure",
@@ -23,6 +25,7 @@ _Doubles: TypeAlias = NDArray[np.float64]
 _Indices: TypeAlias = NDArray[np.int64]
 _Sparse: TypeAlias = tuple[_Indices, NDArray[np.int32], int]
 _Gather: TypeAlias = tuple[_Singles, _Singles, _Indices, _Indices, _Indices]
+_Tokens: TypeAlias = tuple[_Singles, _Indices, int, bool]
 _Sink: TypeAlias = tuple[_Singles, NDArray[np.bool_]]
 
 def configure(threads: int, simd: bool) -> None: ...
@@ -40,6 +43,8 @@ def triple_products(gather: _Gather) -> list[_Singles]: ...
 def triple_backward(
     gather: _Gather, upstream: Sequence[_Singles], users: _Sink, items: _Sink
 ) -> None: ...
+def attend(tokens: _Tokens) -> _Singles: ...
+def attend_backward(tokens: _Tokens, upstream: _Singles) -> _Singles: ...
 def adam_rows(
     table: _Singles,
     gradient: _Sink,

@@ -113,8 +113,11 @@ class Dataset:
         found |= {name for name in ("links", "tags", "triples") if name in dict(self.side)}
         if self.ordered or "times" in found:
             found.add("order")
-        if self.side.items is not None and "title" in self.side.items.columns:
+        described = set() if self.side.items is None else set(self.side.items.columns) - {"item"}
+        if "title" in described:
             found.add("item-text")
+        if described - {"title"}:
+            found.add("attributes")
         return frozenset(found)
 
     @cached_property

@@ -17,7 +17,7 @@ from llmrec.experiments.outcome import Failure, Outcome, pack, unpack
 from llmrec.experiments.plan import Arm, Craft
 from llmrec.metrics.detection import detection_metrics
 from llmrec.metrics.exposure import standing
-from llmrec.models.base import Context, Findings, Scorer
+from llmrec.models.base import Context, Findings, Follower, Scorer
 from llmrec.models.popularity import Popularity
 from llmrec.seeds import derive, stream
 from llmrec.threats.base import Perturbed
@@ -64,6 +64,9 @@ def run_arm(arm: Arm, split: Split, perturbed: Perturbed) -> Outcome:
     model, findings = fit_tuned(arm.model, arm.defense, data, context, arm.tune)
     seconds = time.perf_counter() - started
 
+    if isinstance(model, Follower) and arm.fold.kind != "random":
+        later = split.validation.events
+        model.follow(data.with_events(later.with_columns(user=places[later["user"].to_numpy()])))
     seen = seen + held
     lists = scoring.checked_lists(model.top_k(users, scoring.DEPTH, seen), seen)
     targets = (

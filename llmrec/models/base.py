@@ -80,6 +80,14 @@ class Scorer(Protocol):
         """A row for each of a small batch of users, and a column for each item."""
 
 
+@runtime_checkable
+class Follower(Protocol):
+    """A recommender that reads each user's history when it is asked for a list."""
+
+    def follow(self, later: Dataset) -> None:
+        """Add these events to the end of their users' histories, and learn nothing from them."""
+
+
 class Model(Method, ABC):
     kind = "model"
     #: What defences may ask of it: see ``MODEL_NEEDS``.

@@ -15,7 +15,16 @@ from torch.nn.functional import normalize
 from llmrec.data import Dataset
 from llmrec.models.base import Model
 from llmrec.models.graph import user_item_graph
+from llmrec.models.windows import Windows
 from llmrec.registry.declaration import MethodConfig, Search
+
+
+class Rivals(NamedTuple):
+    """Negatives that all the samples of a batch share."""
+
+    items: Tensor
+    #: Windows by items: true where the window's user has chosen it, so that it is no negative.
+    chosen: Tensor
 
 
 class Batch(NamedTuple):
@@ -26,6 +35,15 @@ class Batch(NamedTuple):
     negatives: Tensor
     #: Each positive's position in ``Dataset.pairs``, the same in every epoch.
     rows: Tensor
+    #: For a sequential model, each sample's place among the tokens of ``windows``.
+    places: Tensor | None = None
+    windows: Windows | None = None
+    rivals: Rivals | None = None
+
+    def take(self, samples: Tensor) -> Batch:
+        """The batch of these samples, which may repeat."""
+        columns = zip(self._fields[:5], self[:5], strict=True)
+        return self._replace(**{n: v.take(samples) for n, v in columns if v is not None})
 
 
 class Pass(ABC):
@@ -71,10 +89,15 @@ class Network(Model, nn.Module):
     """A model trained by gradient descent. It says what a batch costs; the loop does the rest."""
 
     offers = frozenset({"losses", "sites", "autograd"})
+    #: How many of MF's epochs one of its own is worth. Schedules that are ``auto`` shrink by this.
+    pace: ClassVar[int] = 1
+    #: The share of the learning rate for parameters that are in no table.
+    dense_rate: ClassVar[float] = 1
 
     class Config(MethodConfig):
-        #: About how many steps an epoch has when ``batch`` is auto.
+        #: When ``batch`` is auto: about how many steps an epoch has, and their fewest samples.
         steps: ClassVar[int] = 100
+        smallest: ClassVar[int] = 2048
 
         dim: int = Field(64, ge=1, le=4096, description="Length of the learned vectors.")
         epochs: int = Field(1000, ge=1, description="The most epochs in a stage of training.")
@@ -84,7 +107,7 @@ class Network(Model, nn.Module):
         )
         batch: Annotated[int, Field(ge=1)] | Literal["auto"] = Field(
             "auto",
-            description="Samples in a step. auto: from 2,048 up, growing with the data.",
+            description="Samples in a step. auto: growing with the data.",
         )
         sampling: Literal["users", "events"] = Field(
             "users", description="Draw users equally often, or in proportion to their items."

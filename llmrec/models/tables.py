@@ -23,6 +23,13 @@ class Table(nn.Module):
         self.weight = nn.Parameter(torch.randn(rows, dim) * deviation)
         self.register_buffer("touched", torch.zeros(rows, dtype=torch.bool), persistent=False)
 
+    def rows(self, index: Tensor, native: bool) -> Tensor:
+        """The vectors at ``index``. If ``native``, their gradient reaches no other row."""
+        if not native:
+            return self.weight.index_select(0, index)
+        vectors: Tensor = _NativeRows.apply(_STAND_IN, self, index)
+        return vectors
+
     def sink(self) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         """The gradient and the flags, for the Rust primitives to write in place."""
         weight = self.weight
@@ -66,6 +73,27 @@ def _weight(table: Table | Tensor) -> Tensor:
 _STAND_IN = torch.zeros((), requires_grad=True)
 
 
+def refuse_second_derivatives() -> None:
+    """For a hand-written backward pass, through which they would silently be wrong."""
+    if torch.is_grad_enabled():
+        raise RuntimeError("The Rust primitives have no second derivative: need 'autograd'.")
+
+
+class _NativeRows(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, _weight: Tensor, table: Table, index: Tensor) -> Tensor:
+        ctx.table, ctx.index = table, index
+        return table.weight.index_select(0, index)
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[None, None, None]:
+        refuse_second_derivatives()
+        gradient, touched = map(torch.from_numpy, ctx.table.sink())
+        gradient.index_add_(0, ctx.index, upstream)
+        touched.index_fill_(0, ctx.index, True)
+        return None, None, None
+
+
 class _NativeProducts(torch.autograd.Function):
     @staticmethod
     def forward(
@@ -78,8 +106,7 @@ class _NativeProducts(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *upstream: Tensor) -> tuple[Tensor | None, ...]:
-        if torch.is_grad_enabled():
-            raise RuntimeError("The Rust primitives have no second derivative: need 'autograd'.")
+        refuse_second_derivatives()
         sinks = [
             table.sink()
             if isinstance(table, Table)

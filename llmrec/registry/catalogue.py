@@ -22,6 +22,7 @@ DATA_NEEDS = {
     "behaviors": "a behaviour column",
     "baskets": "a basket column",
     "item-text": "item titles (--items FILE, with the columns item,title)",
+    "attributes": "item attributes (--items FILE, with a column such as genres or brand)",
     "links": "social links",
     "tags": "tags",
     "triples": "knowledge triples",
@@ -31,6 +32,8 @@ MODEL_NEEDS = {
     "losses": "a loss for each training sample",
     "sites": "vectors that can be perturbed",
     "graph": "a graph that can be replaced",
+    "sequences": "histories that it reads in order",
+    "attention": "attention that can look both ways",
     "autograd": "gradients of any order for its parameters",
 }
 

@@ -17,7 +17,7 @@ from llmrec.data.load import Source
 from llmrec.data.split import SplitKind
 from llmrec.defenses.base import Defense
 from llmrec.errors import LlmrecError, MethodError, SpecError
-from llmrec.models.base import Context, Findings, Model, Ranker, Seen
+from llmrec.models.base import Context, Findings, Follower, Model, Ranker, Seen
 from llmrec.models.popularity import Popularity
 from llmrec.output import OutputFolder
 from llmrec.registry.choice import NONE, Choice, Part, choose
@@ -97,6 +97,8 @@ def fit(
             chosen=made.chosen | context.findings.chosen,
             versions={name: version(name) for name in ("llmrec", "torch")},
         )
+        if isinstance(made.model, Follower) and kind == "last":
+            made.model.follow(held)
         users, seen = _histories(whole, used)
         served = Served(summary, made.model, users, _catalogue(used), seen, made.data.popularity)
         if out is None:

@@ -6,7 +6,7 @@ from functools import partial
 import torch
 
 from llmrec.data import Dataset
-from llmrec.models.base import Context, Ranker
+from llmrec.models.base import Context, Follower, Ranker
 from llmrec.models.network import Network
 from llmrec.registry.choice import Choice
 from llmrec.registry.needs import check_needs
@@ -39,4 +39,10 @@ def fit_model(model: Choice, defense: Choice, data: Dataset, context: Context) -
 
 
 def _around(hooks: Hooks, fit: Fit, data: Dataset, context: Context) -> Ranker:
-    return hooks.wrap_fit(fit, hooks.edit_data(data, context), context)
+    """A user whom the defence keeps out of training is still served from their own history."""
+    edited = hooks.edit_data(data, context)
+    fitted = hooks.wrap_fit(fit, edited, context)
+    if isinstance(fitted, Follower) and edited is not data:
+        left_out = edited.lengths[data.events["user"].to_numpy()] == 0
+        fitted.follow(data.with_events(data.events.filter(left_out)))
+    return fitted

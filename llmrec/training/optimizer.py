@@ -14,11 +14,12 @@ BETAS, EPSILON = (0.9, 0.999), 1e-8
 class RowAdam:
     """Adam, in which a table's rows that got no gradient stand still, moments included.
 
-    Each step clears the gradients. ``native`` runs the tables' steps in Rust.
+    Each step clears the gradients. ``native`` runs the tables' steps in Rust. Parameters outside
+    tables move at the share ``dense`` of the rate.
     """
 
-    def __init__(self, network: nn.Module, rate: float, native: bool) -> None:
-        self.rate, self.native, self.steps = rate, native, 0
+    def __init__(self, network: nn.Module, rate: float, native: bool, dense: float = 1) -> None:
+        self.rate, self.native, self.dense, self.steps = rate, native, dense, 0
         self.parameters = [each for each in network.parameters() if each.requires_grad]
         tables = {each.weight: each for each in network.modules() if isinstance(each, Table)}
         self._tables = [tables.get(parameter) for parameter in self.parameters]
@@ -36,7 +37,7 @@ class RowAdam:
             if value.grad is None:
                 continue
             if table is None:
-                _update(torch.atleast_2d(value), value.grad, moments, rate)
+                _update(torch.atleast_2d(value), value.grad, moments, rate * self.dense)
                 value.grad = None
             elif self.native:
                 _core.adam_rows(value.numpy(), table.sink(), moments.numpy(), rate, BETAS, EPSILON)

@@ -58,4 +58,4 @@ class Samples:
 
 
 def _batch_size(samples: int, config: Network.Config) -> int:
-    return max(2048, 1 << round(np.log2(min(samples, LARGE) / config.steps + 1)))
+    return max(config.smallest, 1 << round(np.log2(min(samples, LARGE) / config.steps + 1)))

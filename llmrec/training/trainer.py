@@ -8,9 +8,11 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor
 
 from llmrec.data import Dataset
@@ -18,12 +20,16 @@ from llmrec.errors import TrainingError
 from llmrec.models.base import Context
 from llmrec.models.graph import user_item_graph
 from llmrec.models.network import Batch, Network
+from llmrec.models.sequential import Sequential
 from llmrec.training.hooks import Hooks
 from llmrec.training.optimizer import RowAdam
 from llmrec.training.samples import Samples
+from llmrec.training.sequences import SequenceSamples
 
 #: Validation ranks the catalogue for at most this many users.
 VALIDATION_USERS = 25_000
+#: A setting for ``Trainer.span``.
+Epochs: TypeAlias = Annotated[int, Field(ge=0)] | Literal["auto"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,12 @@ class Checkpoint:
     steps: int
     epoch: int
     rng: np.random.Generator
+
+
+def samples_for(network: Network, data: Dataset, device: str) -> Samples:
+    if isinstance(network, Sequential):
+        return SequenceSamples(data, network, device)
+    return Samples(data, network.config, device)
 
 
 class Trainer:
@@ -45,7 +57,7 @@ class Trainer:
         network.native = native and context.device == "cpu"
         network.build(data)
         network.to(context.device)
-        self.optimizer = RowAdam(network, network.config.lr, network.native)
+        self.optimizer = RowAdam(network, network.config.lr, network.native, network.dense_rate)
         #: The defences whose hooks the loop calls.
         self.active: list[Hooks] = []
         #: Epochs finished.
@@ -56,7 +68,7 @@ class Trainer:
     def replace_data(self, data: Dataset) -> None:
         """Train on other events of the same users and items from the next epoch on."""
         self.data = data
-        self.samples = Samples(data, self.network.config, self.context.device)
+        self.samples = samples_for(self.network, data, self.context.device)
         if "graph" in self.network.offers:
             self._graph = self.network.graph = user_item_graph(data).to(self.context.device)
 
@@ -102,6 +114,10 @@ class Trainer:
         for hooks in self.active:
             score = hooks.judge(score, self)
         return score
+
+    def span(self, epochs: Epochs, usual: int) -> int:
+        """A number of epochs as it was given, or MF's ``usual`` one at this network's pace."""
+        return math.ceil(usual / self.network.pace) if epochs == "auto" else epochs
 
     def checkpoint(self) -> Checkpoint:
         state = self.network.state_dict(), self.optimizer.moments, self.optimizer.steps
@@ -153,6 +169,5 @@ class Trainer:
     def _validation_interval(self) -> int:
         """Epochs between validations, such that ranking costs less than training does."""
         scores = min(self.data.n_users, VALIDATION_USERS) * self.data.n_items
-        return min(
-            max(round(scores / self.samples.count / 70), 5), 25, self.network.config.patience
-        )
+        epochs = min(max(round(scores / self.samples.count / 70), 5), 25)
+        return min(self.span("auto", epochs), self.network.config.patience)

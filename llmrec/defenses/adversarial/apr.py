@@ -45,7 +45,9 @@ class AdversarialRanking(Defense):
             "auto", description="Length of the shifts. auto: the largest safe one, by validation."
         )
         weight: float = Field(1, ge=0, description="Weight of the loss at the shifted vectors.")
-        epochs: int = Field(75, ge=1, description="Adversarial epochs; at most the model's epochs.")
+        epochs: Annotated[int, Field(ge=1)] | Literal["auto"] = Field(
+            "auto", description="Adversarial epochs; at most the model's. auto: 75 at MF's pace."
+        )
         keep: float = Field(
             0.98, gt=0, le=1, description="Share of the validation score that `auto` must keep."
         )
@@ -59,7 +61,7 @@ class AdversarialRanking(Defense):
         return losses.add(forward.worst_case(self.radius(forward)), alpha=self.config.weight)
 
     def refine(self, trainer: Trainer, score: float) -> float:
-        epochs = min(self.config.epochs, trainer.network.config.epochs)
+        epochs = min(trainer.span(self.config.epochs, 75), trainer.network.config.epochs)
         self.eps = 0.0 if self.config.eps == "auto" else self.config.eps
         if self.config.weight and self.config.eps == "auto":
             score = self._largest_radius(trainer, score, epochs)

@@ -26,6 +26,13 @@ CAMPAIGNS = ((0.01, 5), (0.02, 1), (0.05, 3), (0.05, 8), (0.1, 5))
 EXAMPLES = 10_000
 
 
+def families(data: Dataset, context: Context) -> list[tuple[type[Injection], dict[str, float]]]:
+    """The attacks that can be staged on this data. The findings record them."""
+    able = [(family, own) for family, own in FAMILIES if family.about.needs <= data.offers]
+    context.findings.simulated |= {family.about.name for family, _ in able}
+    return able
+
+
 def simulate(
     data: Dataset, context: Context, describe: Callable[["sparse.csr_array[Any]"], Floats]
 ) -> tuple[Floats, NDArray[np.bool_]]:
@@ -38,11 +45,9 @@ def simulate(
     rng = context.rng("simulation")
     attacks = [
         family(size=size, targets=min(targets, data.n_items - 1), **settings)
-        for family, settings in FAMILIES
-        if family.about.needs <= data.offers
+        for family, settings in families(data, context)
         for size, targets in CAMPAIGNS
     ]
-    context.findings.simulated |= {attack.about.name for attack in attacks}
     users = rng.permutation(np.flatnonzero(data.lengths))[:EXAMPLES]
     genuine, fakes = [], []
     for attack, share in zip(attacks, np.array_split(users, len(attacks)), strict=True):

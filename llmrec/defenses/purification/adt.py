@@ -9,7 +9,7 @@ from llmrec.defenses.base import Defense
 from llmrec.models.network import Pass
 from llmrec.registry.declaration import MethodConfig, Search, register
 from llmrec.training.search import Strength
-from llmrec.training.trainer import Trainer
+from llmrec.training.trainer import Epochs, Trainer
 
 LADDERS = {
     "truncated": (0.0, 0.004, 0.008, 0.015, 0.03, 0.06, 0.12, 0.2, 0.4),
@@ -63,8 +63,10 @@ class AdaptiveDenoising(Defense):
                 description="The share dropped, or the power beta. auto: the best on validation.",
             )
         )
-        ramp: int = Field(
-            30, ge=0, description="Epochs until the full share is dropped; at most a third of all."
+        ramp: Epochs = Field(
+            "auto",
+            description="Epochs until the full share is dropped; at most a third of all. "
+            "auto: 30 at MF's pace.",
         )
 
         @model_validator(mode="after")
@@ -84,6 +86,6 @@ class AdaptiveDenoising(Defense):
             return None
         if self.config.variant == "reweighted":
             return reweigh(forward.losses.detach(), strength)
-        ramp = min(self.config.ramp, trainer.network.config.epochs // 3)
+        ramp = min(trainer.span(self.config.ramp, 30), trainer.network.config.epochs // 3)
         progress = trainer.epoch / ramp if trainer.epoch < ramp else 1
         return truncate(forward.losses.detach(), strength * progress)

@@ -10,7 +10,7 @@ from llmrec.defenses.base import Defense
 from llmrec.models.network import Batch
 from llmrec.registry.declaration import MethodConfig, Search, register
 from llmrec.training.search import Strength
-from llmrec.training.trainer import Trainer
+from llmrec.training.trainer import Epochs, Trainer
 
 TEMPERATURES = (0.03, 0.06, 0.12, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 
@@ -45,12 +45,14 @@ class PersonalizedDenoising(Defense):
             )
         )
         candidates: int = Field(5, ge=1, le=100, description="Items that compete for each sample.")
-        warmup: int = Field(5, ge=0, description="Plain epochs first; at most half of all epochs.")
+        warmup: Epochs = Field(
+            "auto", description="Plain epochs first; at most half of all. auto: 5 at MF's pace."
+        )
 
     config: Config
 
     def train(self, trainer: Trainer, proceed: Callable[[], float]) -> float:
-        self.warmup = min(self.config.warmup, trainer.network.config.epochs // 2)
+        self.warmup = min(trainer.span(self.config.warmup, 5), trainer.network.config.epochs // 2)
         self.temperature = Strength(trainer, self, "temperature")
 
         def attempt() -> float:
@@ -68,7 +70,4 @@ class PersonalizedDenoising(Defense):
             losses = trainer.network.forward(candidates).losses.view(-1, size)
         uniform = torch.from_numpy(self.rng.random(size, np.float32)).to(device)
         picks = pick(losses, self.temperature.value, uniform)
-        chosen = picks * size + torch.arange(size, device=device)
-        return batch._replace(
-            positives=candidates.positives.take(chosen), rows=candidates.rows.take(chosen)
-        )
+        return candidates.take(picks * size + torch.arange(size, device=device))

@@ -1,6 +1,7 @@
 //! The module `llmrec._core`. Each function borrows its arrays, releases the GIL for the kernel,
 //! and turns bad input into `ValueError`. Callers use the wrappers in `llmrec.core`.
 
+mod attention;
 mod convert;
 mod lists;
 mod profiles;
@@ -11,6 +12,8 @@ use pyo3::prelude::*;
 
 #[pymodule]
 mod _core {
+    #[pymodule_export]
+    use super::attention::{attend, attend_backward};
     #[pymodule_export]
     use super::lists::{compare_lists, ranking_metrics, top_k};
     #[pymodule_export]

@@ -38,6 +38,7 @@ macro_rules! vectorised_rows {
 
 pub mod adam;
 pub mod arrays;
+pub mod attention;
 pub mod compare;
 pub mod cpu;
 pub mod degsim;

@@ -1,0 +1,53 @@
+"""Known fraudsters: profiles that a defence makes up, for a detector to learn from."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from llmrec.data import Dataset, SideData
+from llmrec.defenses.detection.simulation import families
+from llmrec.models.base import Context
+from llmrec.seeds import draw_seed
+
+#: With few campaigns a detector learns their decoy targets by heart, and little else.
+CAMPAIGNS, DECOYS = 60, 5
+#: There are at least this many known fraudsters, and at most this many.
+FEWEST, MOST = 200, 20_000
+
+
+class Lineup(NamedTuple):
+    #: The data's own users and events, and after them the known fraudsters with theirs.
+    everyone: Dataset
+    #: For each of those users, whether they are a known fraudster.
+    known: NDArray[np.bool_]
+
+
+def line_up(data: Dataset, context: Context, share: float) -> Lineup:
+    """Add about ``share`` as many fraudsters as there are users. No recommender trains on them.
+
+    They come from many small campaigns of the classic attacks, each with decoy targets of its own.
+    """
+    rng, active = context.rng("fraudsters"), np.count_nonzero(data.lengths)
+    size = min(1, np.clip(share * active, FEWEST, MOST) / CAMPAIGNS / active)
+    kinds, profiles = families(data, context), []
+    for number in range(CAMPAIGNS):
+        family, settings = kinds[number % len(kinds)]
+        attack = family(size=size, targets=min(DECOYS, data.n_items - 1), **settings)
+        profiles += attack.profiles(attack.brief(data, draw_seed(rng)))
+    items, ratings = (np.concatenate(part) for part in zip(*profiles, strict=True))
+    users = np.repeat(np.arange(len(profiles)), [len(each.items) for each in profiles])
+    staged = pl.DataFrame({"user": users + data.n_users, "item": items, "rating": ratings})
+    own = data.sequences.select(name for name in staged.columns if name in data.events.columns)
+    events = pl.concat([own, staged.select(own.columns).cast(own.schema)])
+    count = data.n_users + len(profiles)
+    everyone = Dataset(
+        data.name,
+        events.with_columns(row=pl.int_range(pl.len())),
+        pl.int_range(count, eager=True).cast(pl.String),
+        data.item_ids,
+        ordered="order" in data.offers,
+        side=SideData(items=data.side.items),
+    )
+    return Lineup(everyone, np.arange(count) >= data.n_users)

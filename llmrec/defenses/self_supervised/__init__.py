@@ -1,0 +1,1 @@
+"""Self-supervised learning against noise: the survey's section 4.3."""
