@@ -20,6 +20,8 @@ class MatrixFactorization(VectorModel, Network):
     whom a detector removed, is served the mean user's list.
     """
 
+    offers = Network.offers | {"triple-vectors"}
+
     class Config(Network.Config):
         l2: Annotated[float, Search(1e-3, 1e-1)] = Field(
             0.015, ge=0, description="Penalty on the squared length of each sample's vectors."

@@ -35,6 +35,7 @@ MODEL_NEEDS = {
     "sequences": "histories that it reads in order",
     "attention": "attention that can look both ways",
     "autograd": "gradients of any order for its parameters",
+    "triple-vectors": "scores that are dot products of a user's vector and an item's",
 }
 
 
