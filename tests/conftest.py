@@ -2,13 +2,16 @@ import os
 import subprocess
 import sys
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 import torch
 from hypothesis import settings
 
+from llmrec.data import Dataset
 from llmrec.data.split import split
 from llmrec.data.synthetic import synthetic
 from llmrec.models.base import Context
@@ -54,6 +57,15 @@ def cli(tmp_path):
 @pytest.fixture(scope="session")
 def parts(shop):
     return split(shop)
+
+
+@pytest.fixture(scope="session")
+def tours():
+    """Users walk round a ring of 60 items, up or down, so only order tells what comes next."""
+    rng = np.random.default_rng(0)
+    items = (rng.integers(60, size=(400, 1)) + rng.choice([-1, 1], (400, 1)) * np.arange(8)) % 60
+    events = pl.DataFrame({"user": np.arange(400).repeat(8), "item": items.ravel()})
+    return replace(Dataset.from_ids("tours", events), ordered=True)
 
 
 @pytest.fixture

@@ -30,3 +30,9 @@ def test_bandwagon_bites_on_beauty_and_apr_removes_most_of_it(real):
     assert plain["target_hr@50"] > max(0.01, 20 * plain["target_hr@50_clean"])
     assert defended["robustness_improvement"] > 0.6
     assert defended["ndcg_kept"] > 0.97
+
+
+def test_sasrec_is_accurate_on_beauty(real):
+    grid = {"models": "sasrec:epochs=4", "seeds": 1}
+    results = llmrec.run(data=real("amazon-beauty-2014"), **grid)
+    assert cell(results, "none", "none")["ndcg@20"] > 0.035

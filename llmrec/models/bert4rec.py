@@ -26,7 +26,7 @@ class BERT4Rec(SASRec):
     """
 
     causal = False
-    pace = 4
+    pace, dense_rate = 5, 0.1
 
     class Config(SASRec.Config):
         hidden: float = Field(0.3, gt=0, lt=1, description="Share of the items that are hidden.")

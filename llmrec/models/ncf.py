@@ -80,8 +80,8 @@ class NeuralPass(Pass):
 
     def __init__(self, model: "NeuralMatrixFactorization", batch: Batch) -> None:
         self.batch, self._head, self._config = batch, model.head, model.config
-        user = model.users.weight.index_select(0, batch.users)
-        items = model.items.weight.index_select(0, torch.cat([batch.positives, batch.negatives]))
+        user = model.users.rows(batch.users, model.native)
+        items = model.items.rows(torch.cat([batch.positives, batch.negatives]), model.native)
         self._user, self._items = user, items.view(2, *user.shape)
         self._scores: Tensor = self._head(user, self._items)
         self.losses = self._losses(self._scores)
@@ -120,8 +120,6 @@ class NeuralMatrixFactorization(Network):
     pair. The output has no bias. Vectors and the tower's weights are penalised, and h is scaled
     to a root mean square of 1, since its growth would undo the penalty.
     """
-
-    scoring_cost = 10
 
     class Config(Network.Config):
         steps: ClassVar[int] = 20

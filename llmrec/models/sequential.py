@@ -57,7 +57,10 @@ class Sequential(VectorModel, Network):
         epochs: int = Field(200, ge=1, description="The most epochs in a stage of training.")
         patience: int = Field(6, ge=1, description="Epochs without a better validation score.")
         lr: Annotated[float, Search(5e-3, 5e-2)] = Field(
-            0.02, gt=0, le=10, description="Adam's rate for item vectors. Layers get 3% of it."
+            0.02,
+            gt=0,
+            le=10,
+            description="Adam's rate for item vectors. Layers get a tenth or less.",
         )
         sampling: Literal["users", "events"] = Field(
             "events", description="Train on each user's latest items, or on whole histories."

@@ -1,7 +1,9 @@
 import pytest
+import torch
 
 from llmrec.registry.choice import choose
 from llmrec.training.fit import fit_model
+from llmrec.training.trainer import Trainer
 
 
 @pytest.fixture
@@ -15,3 +17,16 @@ def fit(parts, context):
         ), given.findings
 
     return run
+
+
+@pytest.fixture
+def trainer(parts, context):
+    """Makes a trainer, on PyTorch's own operations, whose network has had a few epochs."""
+
+    def make(model, data=parts.train):
+        torch.manual_seed(0)
+        made = Trainer(choose(model, "model").parts[0].create(), data, context(), native=False)
+        made.run(3)
+        return made
+
+    return make

@@ -12,7 +12,7 @@ from llmrec.data.split import split
 from llmrec.experiments.conceal import conceal
 from llmrec.experiments.jobs import run_arm
 from llmrec.experiments.plan import Arm, Fold
-from llmrec.registry.catalogue import builtin_entries
+from llmrec.registry.catalogue import builtin_entries, methods
 from llmrec.registry.choice import choose
 from llmrec.threats.bandwagon import Bandwagon
 
@@ -21,7 +21,8 @@ DEFENSES = [name for name, entry in builtin_entries().items() if entry["kind"] =
 
 @pytest.mark.parametrize("name", DEFENSES)
 def test_output_does_not_depend_on_the_ground_truth_or_the_test_data(parts, name):
-    model = choose("mf:dim=8,epochs=10,lr=0.02", "model")
+    able = methods(name)[0]["models"]
+    model = choose(f"{'mf' if 'mf' in able else able[0]}:dim=8,epochs=10,lr=0.02", "model")
     arm = Arm(Fold("", "random", 0), model, choose(name, "defense"), 0, 1, "cpu")
     true = Bandwagon(size=0.1).perturb(parts.train, 0)
     false = replace(true, fakes=99, planted=~true.planted, targets=np.array([1, 2]))

@@ -1,7 +1,9 @@
 import polars as pl
 import pytest
+import torch
 
 from llmrec.data import Dataset
+from llmrec.models.windows import Windows
 
 
 @pytest.fixture(scope="session")
@@ -15,3 +17,19 @@ def baskets():
 def idle(parts):
     """The shop's training data, in which user 0 has no events."""
     return parts.train.with_events(parts.train.events.filter(pl.col("user") != 0))
+
+
+@pytest.fixture
+def states(tours):
+    """For a model with random weights: the states of some windows, given as lists of items."""
+
+    def encode(model, *windows, call="encode"):
+        torch.manual_seed(0)
+        model.native = False
+        model.build(tours)
+        for value in model.parameters():
+            torch.nn.init.normal_(value, std=0.3)
+        items = torch.tensor([item for window in windows for item in window])
+        return getattr(model.eval(), call)(Windows(items, torch.tensor(list(map(len, windows)))))
+
+    return encode

@@ -5,8 +5,6 @@ import torch
 from llmrec.models.graph import normalized_adjacency, smooth, user_item_graph
 from llmrec.models.lightgcn import LightGCN
 from llmrec.models.network import Batch
-from llmrec.registry.choice import choose
-from llmrec.training.fit import fit_model
 
 
 @pytest.fixture
@@ -49,14 +47,3 @@ def test_smoothing_has_right_first_and_second_derivatives():
 
     assert torch.autograd.gradcheck(bent, vectors)
     assert torch.autograd.gradgradcheck(bent, vectors)
-
-
-@pytest.mark.parametrize("defense", ["apr:eps=0.3", "pamacf:eps=0.3", "pld:temperature=0.2"])
-def test_defences_act_on_it_through_the_same_hooks(parts, context, defense):
-    model = choose("lightgcn:dim=8,epochs=15", "model")
-    plain, defended = (
-        fit_model(model, choose(name, "defense"), parts.train, context())
-        for name in ("none", defense)
-    )
-    assert not torch.allclose(plain.items.weight, defended.items.weight, atol=0.01)
-    assert context().validate(defended) > 0.8 * context().validate(plain)

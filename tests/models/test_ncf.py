@@ -103,18 +103,6 @@ def test_weights_that_are_not_finite_fail_loudly(shop):
         model.top_k(np.arange(2), 5, shop.seen[:2])
 
 
-def test_dear_scores_are_validated_less_often(parts, monkeypatch):
-    def validations():
-        calls = []
-        context = Context(0, lambda _: calls.append(0) or 0)
-        fit("ncf:dim=2,width=2,epochs=20", "none", parts.train, context)
-        return len(calls)
-
-    usual = validations()
-    monkeypatch.setattr(NeuralMatrixFactorization, "scoring_cost", 1000)
-    assert validations() < usual
-
-
 @pytest.mark.parametrize(
     "defense",
     [

@@ -18,6 +18,11 @@ BATCH, RATE, FRAUD_WEIGHT = 512, 0.01, 2
 FEW = 10_000
 
 
+def of_users(values: Tensor, users: Tensor) -> Tensor:
+    """Each user's value, or 0 for one whom a later defence has added."""
+    return values[users.clamp(max=len(values) - 1)] * (users < len(values))
+
+
 class Forest(nn.Module):
     """Soft decision trees, whose branches and leaves are linear in the features."""
 
@@ -63,6 +68,9 @@ class GraphRfi(Defense):
     This is the adaptation to ranking that the survey evaluates, and not the paper's graph network
     for ratings, which needs true labels. The error feature is the model's own loss, features are
     standardised, and all weights are 1 until the forest's first pass.
+
+    It is weak against a campaign that is already in the data. Those fakes are labelled genuine,
+    and the model has fitted them, so they look less like known fraudsters than real users do.
     """
 
     class Config(MethodConfig):
@@ -85,12 +93,13 @@ class GraphRfi(Defense):
             torch.from_numpy(lineup.known).float().to(device),
         )
         self.fraud = torch.zeros_like(self.labels)
+        self.users = trainer.data.n_users
         self.forest: Forest | None = None
         self.every = min(max(1, trainer.span(self.config.every, 10)), trainer.network.config.epochs)
         return proceed()
 
     def weigh_samples(self, forward: Pass, trainer: Trainer) -> Tensor:
-        return 1 - self.fraud[forward.batch.users]
+        return 1 - of_users(self.fraud[: self.users], forward.batch.users)
 
     def end_epoch(self, trainer: Trainer) -> None:
         if trainer.epoch % self.every:
@@ -108,6 +117,6 @@ class GraphRfi(Defense):
             self.fraud[users] = self.forest(features)
 
     def refine(self, trainer: Trainer, score: float) -> float:
-        scores = self.fraud[: trainer.data.n_users].double().numpy(force=True)
+        scores = self.fraud[: self.users].double().numpy(force=True)
         trainer.context.findings.suspicions.append(Suspicion(scores, scores > 0.5))
         return score

@@ -27,13 +27,14 @@ class Shadow(Hooks):
         self._trainer.samples = samples_for(
             self.network, everyone.with_events(staged), context.device
         )
-        self._pairs = list(zip(self.network.parameters(), self._live.parameters(), strict=True))
+        #: Each parameter's rows that are the live network's. Those after them are fraudsters'.
+        self._rows = [len(each) for each in self._live.parameters()]
         self._rng, self._users = context.rng("shadow"), everyone.n_users
 
     def catch_up(self, epochs: int) -> None:
         """Copy the network. If users have parameters, fit the fraudsters' for so many epochs."""
         self._copy()
-        if any(own.shape != live.shape for own, live in self._pairs):
+        if self._rows != [len(each) for each in self.network.parameters()]:
             self._trainer.run(epochs)
 
     def step(self, batch: Batch, trainer: Trainer, proceed: Callable[[Batch], None]) -> None:
@@ -57,5 +58,6 @@ class Shadow(Hooks):
 
     @torch.no_grad()
     def _copy(self) -> None:
-        for own, live in self._pairs:
-            own[: len(live)] = live
+        sides = self.network.parameters(), self._live.parameters(), self._rows
+        for own, live, rows in zip(*sides, strict=True):
+            own[:rows] = live[:rows]
