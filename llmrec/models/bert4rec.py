@@ -35,6 +35,10 @@ class BERT4Rec(SASRec):
 
     config: Config
 
+    def positions(self, windows: Windows) -> Tensor:
+        """Counted from the end, so that the item to recommend is always at the same one."""
+        return windows.lengths[windows.owners] - 1 - windows.positions
+
     def pose(self, windows: Windows, rng: np.random.Generator) -> Task:
         hidden = rng.random(len(windows.items)) < self.config.hidden
         hidden[windows.lasts.numpy(force=True)[::2]] = True

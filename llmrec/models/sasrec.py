@@ -45,9 +45,12 @@ class SASRec(Sequential):
         self.places = nn.Parameter(torch.randn(config.length + 1, dim) * 0.02)
         self.encoder = Transformer(dim, config.layers, config.heads, dim, config.dropout)
 
+    def positions(self, windows: Windows) -> Tensor:
+        return windows.positions
+
     def encode(self, windows: Windows) -> Tensor:
         dim = self.config.dim
-        vectors = self.places.index_select(0, windows.positions).add(
+        vectors = self.places.index_select(0, self.positions(windows)).add(
             self.inputs(windows), alpha=dim**0.5
         )
         states: Tensor = self.encoder(vectors, windows, self.causal, self.native)

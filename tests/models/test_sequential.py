@@ -18,7 +18,7 @@ def accuracy(data, model):
     return llmrec.run(data=data, models=model, seeds=1, workers=1).table["ndcg@20"][-1]
 
 
-@pytest.mark.parametrize("model", ["sasrec:epochs=12", "gru4rec:epochs=12", "bert4rec:epochs=60"])
+@pytest.mark.parametrize("model", ["sasrec:epochs=12", "gru4rec:epochs=12", "bert4rec:epochs=25"])
 def test_it_learns_the_direction_from_a_history_that_ends_with_the_validation_item(tours, model):
     """Knowing the set of items, or the last alone, leaves two candidates: at most 0.82."""
     assert accuracy(tours, f"{model},{SMALL}") > 0.9

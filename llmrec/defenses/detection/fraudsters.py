@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from llmrec.data import Dataset, SideData
 from llmrec.defenses.detection.simulation import families
 from llmrec.models.base import Context
-from llmrec.seeds import draw_seed
+from llmrec.threats.injection import Brief, Profile
 
 #: With few campaigns a detector learns their decoy targets by heart, and little else.
 CAMPAIGNS, DECOYS = 60, 5
@@ -28,16 +28,18 @@ def line_up(data: Dataset, context: Context, share: float) -> Lineup:
     """Add about ``share`` as many fraudsters as there are users. No recommender trains on them.
 
     They come from many small campaigns of the classic attacks, each with decoy targets of its own.
+    A few more users in the data leave most of them as they were, so cached answers still apply.
     """
-    rng, active = context.rng("fraudsters"), np.count_nonzero(data.lengths)
-    size = min(1, np.clip(share * active, FEWEST, MOST) / CAMPAIGNS / active)
-    kinds, profiles = families(data, context), []
+    by_length = np.argsort(data.lengths, kind="stable")[(data.lengths == 0).sum() :]
+    each = round(np.clip(share * len(by_length), FEWEST, MOST) / CAMPAIGNS)
+    kinds, profiles = families(data, context), list[Profile]()
     for number in range(CAMPAIGNS):
-        family, settings = kinds[number % len(kinds)]
-        attack = family(size=size, targets=min(DECOYS, data.n_items - 1), **settings)
-        profiles += attack.profiles(attack.brief(data, draw_seed(rng)))
+        rng, (family, settings) = context.rng(f"campaign {number}"), kinds[number % len(kinds)]
+        decoys = rng.choice(data.n_items, min(DECOYS, data.n_items - 1), replace=False)
+        donors = by_length[(rng.random(each) * len(by_length)).astype(int)]
+        profiles += family(**settings).profiles(Brief(data, decoys, donors, rng))
     items, ratings = (np.concatenate(part) for part in zip(*profiles, strict=True))
-    users = np.repeat(np.arange(len(profiles)), [len(each.items) for each in profiles])
+    users = np.repeat(np.arange(len(profiles)), [len(profile.items) for profile in profiles])
     staged = pl.DataFrame({"user": users + data.n_users, "item": items, "rating": ratings})
     own = data.sequences.select(name for name in staged.columns if name in data.events.columns)
     events = pl.concat([own, staged.select(own.columns).cast(own.schema)])
