@@ -31,11 +31,11 @@ DATA_NEEDS = {
 MODEL_NEEDS = {
     "losses": "a loss for each training sample",
     "sites": "vectors that can be perturbed",
+    "triple-vectors": "a vector for each user and item, whose dot product is the score",
     "graph": "a graph that can be replaced",
     "sequences": "histories that it reads in order",
     "attention": "attention that can look both ways",
     "autograd": "gradients of any order for its parameters",
-    "triple-vectors": "scores that are dot products of a user's vector and an item's",
 }
 
 
