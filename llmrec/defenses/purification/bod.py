@@ -54,7 +54,8 @@ def uniformity(vectors: Tensor) -> Tensor:
         return vectors.new_zeros(())
     groups = vectors[: len(vectors) // size * size].unflatten(0, (-1, size))
     others = 1 - torch.eye(size, device=vectors.device)
-    return (((4 * (groups @ groups.mT)).exp() * others).mean() * size / (size - 1)).log() - 4
+    kernel = torch.exp(4 * (groups @ groups.mT)) * others
+    return torch.log(kernel.mean() * size / (size - 1)) - 4
 
 
 def mismatch(generator: Generator, forward: Pass, tables: Sequence[Tensor]) -> Tensor:
