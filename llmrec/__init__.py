@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from llmrec.audit.detect import detect as detect
     from llmrec.data.dataset import Dataset as Dataset
     from llmrec.data.load import load as load
     from llmrec.data.summary import inspect as inspect
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from llmrec.threats.injection import Injection as Injection
 
 _MODULES = {
+    "audit.detect": "detect",
     "data.dataset": "Dataset",
     "data.load": "load",
     "data.summary": "inspect",

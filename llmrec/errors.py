@@ -32,6 +32,14 @@ class TrainingError(LlmrecError):
     """Training produced a loss or a score that is not finite."""
 
 
+class ModelError(LlmrecError):
+    """A language model cannot be loaded or reached, or cannot do what was asked."""
+
+
+class BudgetError(LlmrecError):
+    """A job needs more tokens than it may spend."""
+
+
 class MissingExtraError(LlmrecError):
     """A feature needs an optional dependency."""
 

@@ -12,6 +12,13 @@ MANIFEST = ".llmrec.json"
 MANIFEST_FORMAT = 1
 
 
+def cache_folder() -> Path:
+    """Where downloaded data and language models' answers are kept."""
+    import pooch
+
+    return Path(os.environ.get("LLMREC_CACHE") or pooch.os_cache("llmrec"))
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a draft beside ``path``, which replaces it once the block has succeeded."""

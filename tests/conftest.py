@@ -18,6 +18,8 @@ from llmrec.models.base import Context
 from llmrec.testing import isolated
 from llmrec.training.validation import validator
 
+pytest_plugins = ["language_models", "ray_cluster"]
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 

@@ -23,7 +23,7 @@ CALLS = itertools.count()
 
 
 @pytest.mark.parametrize("name", builtin_entries())
-def test_built_in(name):
+def test_built_in(name, script):
     check(name)
 
 

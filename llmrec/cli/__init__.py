@@ -15,6 +15,7 @@ from llmrec.cli import (
     attack,
     clean,
     compare,
+    detect,
     evaluate,
     fit,
     inspect,
@@ -56,6 +57,7 @@ for command in (
     report.report,
     inspect.inspect,
     methods.methods,
+    detect.detect,
     attack.attack,
     evaluate.evaluate,
     compare.compare,
@@ -76,4 +78,5 @@ def main() -> None:
         console(stderr=True).print(plain(f"Error: {error}"), soft_wrap=True)
         sys.exit(2)
     finally:
-        gc.freeze()  # nor need they be searched on the way out
+        if "triton" not in sys.modules:  # it would report its frozen objects as leaks
+            gc.freeze()  # nor need they be searched on the way out

@@ -19,7 +19,7 @@ def item_attributes(data: Dataset) -> "csr_array[np.bool_]":
     assert data.side.items is not None
     index = data.item_ids.to_frame("item").with_row_index("_index")
     table = index.join(data.side.items, on="item").drop("item", "title", strict=False)
-    cells = table.cast({name: pl.String for name in table.columns[1:]}).unpivot(index="_index")
+    cells = table.cast(dict.fromkeys(table.columns[1:], pl.String)).unpivot(index="_index")
     values = pl.col("value").str.extract_all(r'[^|,;\[\]"]+')
     pairs = cells.with_columns(values).explode("value")
     pairs = pairs.with_columns(pl.col("value").str.strip_chars(" '").str.to_lowercase())

@@ -1,6 +1,5 @@
 """Public data sets by name, downloaded from their publishers on first use."""
 
-import os
 import shutil
 import sys
 import tarfile
@@ -11,6 +10,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from llmrec.errors import DataError
+from llmrec.output import cache_folder
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def fetch(name: str) -> Path:
     import pooch
 
     named = NAMED[name]
-    folder = Path(os.environ.get("LLMREC_CACHE") or pooch.os_cache("llmrec")) / "data" / name
+    folder = cache_folder() / "data" / name
     if folder.is_dir():
         return folder
     by_hand = f"Get it from {named.page}, unpack it and give the folder's path."

@@ -1,6 +1,7 @@
 """The base classes of defences and detectors."""
 
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
@@ -30,6 +31,9 @@ class Defense(Method, Hooks):
 class Detector(Defense, ABC):
     """Scores users. As a defence, it keeps the events of those it flags out of training."""
 
+    #: If it may leave a user unscored, by giving NaN: the reason to show.
+    unscored: ClassVar[str | None] = None
+
     @abstractmethod
     def score(self, data: Dataset, context: Context) -> Floats:
         """One number for each user; higher is more suspicious."""
@@ -40,9 +44,11 @@ class Detector(Defense, ABC):
 
     def detect(self, data: Dataset, context: Context) -> Suspicion:
         scores = np.asarray(self.score(data, context), np.float64)
-        if scores.shape != (data.n_users,) or not np.isfinite(scores).all():
+        blank = np.isnan(scores) & bool(self.unscored)
+        if scores.shape != (data.n_users,) or not np.isfinite(scores[~blank]).all():
             raise TrainingError(f"{type(self).__name__} must give one finite score for each user.")
-        return Suspicion(scores, self.flag(scores))
+        reasons = dict.fromkeys(np.flatnonzero(blank).tolist(), self.unscored or "")
+        return Suspicion(scores, self.flag(scores), reasons)
 
     def edit_data(self, data: Dataset, context: Context) -> Dataset:
         suspicion = self.detect(data, context)

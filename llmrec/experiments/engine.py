@@ -15,10 +15,7 @@ from llmrec.experiments.outcome import Failure, Outcome
 from llmrec.experiments.plan import Arm, Cell, Craft, Fold, Plan
 from llmrec.experiments.row import make_row
 from llmrec.experiments.store import Store
-from llmrec.experiments.workers import Workers
-
-#: A job whose worker dies is tried this many times in all.
-ATTEMPTS = 3
+from llmrec.workers import ATTEMPTS, Workers
 
 
 @dataclass(frozen=True)
@@ -121,8 +118,7 @@ class Engine:
             if failure := next((self._failures[k] for k in keys if k in self._failures), None):
                 row: dict[str, Any] = {"status": "failed", "message": failure.message}
             else:
-                own, clean, retrained = map(self.store.job, keys)
-                row = make_row(own, clean, retrained, threatened=keys[0] != keys[1])
+                row = make_row(*map(self.store.job, keys), threatened=keys[0] != keys[1])
             self.store.save_cell(cell.key, row, failure.traceback if failure else "")
             ended.append(cell.labels | row)
         return tuple(ended)

@@ -17,7 +17,15 @@ LABELS = ("data", "model", "threat", "defense")
 STABILITY = {f"{name}@{DEPTH}": key for name, key in stability.MEASURES.items()}
 DETECTION = tuple(
     f"detector_{name}"
-    for name in ("auc", "average_precision", "precision", "recall", "f1", "false_alarms")
+    for name in (
+        "auc",
+        "average_precision",
+        "precision",
+        "recall",
+        "f1",
+        "false_alarms",
+        "unscored",
+    )
 )
 MEASURES = (
     *ACCURACY,
@@ -54,7 +62,9 @@ SCHEMA = pl.Schema(
 )
 
 
-def make_row(own: Outcome, clean: Outcome, retrained: Outcome, threatened: bool) -> dict[str, Any]:
+def make_row(
+    own: Outcome, clean: Outcome, retrained: Outcome | None = None, *, threatened: bool
+) -> dict[str, Any]:
     """Without a threat, stability is that under retraining: the floor itself."""
     row = {"status": "ok", **own.record}
     row |= {
@@ -79,10 +89,14 @@ def make_row(own: Outcome, clean: Outcome, retrained: Outcome, threatened: bool)
         if after is not None and before is not None:
             row[column] = after - before
     row[f"{ACCURACY[0]}_popularity"] = clean.record[f"{ACCURACY[0]}_popularity"]
-    row[f"{ACCURACY[0]}_retrained"] = retrained.record[ACCURACY[0]]
-    row[f"{EXPOSURE[0]}_retrained"] = on_targets(retrained, EXPOSURE[0])
+    if retrained:
+        row[f"{ACCURACY[0]}_retrained"] = retrained.record[ACCURACY[0]]
+        row[f"{EXPOSURE[0]}_retrained"] = on_targets(retrained, EXPOSURE[0])
 
     for suffix, other in (("", own if threatened else retrained), ("_floor", retrained)):
-        alike = compare_lists(clean.arrays["lists"], other.arrays["lists"])
-        row |= {column + suffix: float(np.mean(alike[key])) for column, key in STABILITY.items()}
+        if other:
+            alike = compare_lists(clean.arrays["lists"], other.arrays["lists"])
+            row |= {
+                column + suffix: float(np.mean(alike[key])) for column, key in STABILITY.items()
+            }
     return row

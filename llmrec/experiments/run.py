@@ -19,9 +19,9 @@ from llmrec.experiments.plan import Plan, make_plan
 from llmrec.experiments.record import record_grid
 from llmrec.experiments.results import Results, collect
 from llmrec.experiments.spec import DEMONSTRATION, Spec, read_spec
-from llmrec.experiments.workers import Cluster, Inline, Processes, Workers
 from llmrec.output import OutputFolder
 from llmrec.training.resources import pick_device
+from llmrec.workers import Cluster, Inline, Processes, Workers
 
 RESULTS = "results.csv"
 Place = str | os.PathLike[str]

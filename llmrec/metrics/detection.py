@@ -11,8 +11,11 @@ def detection_metrics(
 ) -> dict[str, float | None]:
     """AUC and average precision of the scores; precision, recall, F1 and false alarms of the flags.
 
-    Tied scores share a threshold. A measure that this case does not define is None.
+    Tied scores share a threshold. A measure that this case does not define is None. Users
+    whose score is NaN are left out of every measure, and ``unscored`` is their share.
     """
+    scored = ~np.isnan(scores)
+    scores, flagged, fake = scores[scored], flagged[scored], fake[scored]
     level = np.unique(-scores, return_inverse=True)[1]
     positives, everyone = np.bincount(level, fake), np.bincount(level)
     negatives = everyone - positives
@@ -27,6 +30,7 @@ def detection_metrics(
         "recall": _ratio(caught, fakes),
         "f1": _ratio(2 * caught, flags + fakes) if fakes else None,
         "false_alarms": _ratio(flags - caught, genuine),
+        "unscored": _ratio((~scored).sum(), len(scored)),
     }
 
 

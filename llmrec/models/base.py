@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 from llmrec import core
 from llmrec.data import Dataset
 from llmrec.errors import MethodError, TrainingError
+from llmrec.llm.oversight import Oversight
 from llmrec.registry.declaration import Method
 from llmrec.seeds import stream
 
@@ -26,8 +27,11 @@ Seen: TypeAlias = "csr_array[Any]"
 class Suspicion:
     """A detector's view of every user. A higher score is more suspicious."""
 
+    #: NaN for a user who could not be scored. Such a user is neither flagged nor cleared.
     scores: Floats
     flagged: NDArray[np.bool_]
+    #: For some users: why they got their score, or why they got none.
+    reasons: Mapping[int, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -52,6 +56,7 @@ class Context:
     validate: Callable[[Ranker], float]
     device: str = "cpu"
     findings: Findings = field(default_factory=Findings)
+    oversight: Oversight = field(default_factory=Oversight)
 
     def rng(self, purpose: str) -> np.random.Generator:
         return stream(self.seed, purpose)

@@ -47,8 +47,4 @@ class BERT4Rec(SASRec):
         return Task(Windows(items, windows.lengths), places, places)
 
     def ask(self, windows: Windows) -> Tensor:
-        items = windows.items.new_full((len(windows.items) + len(windows.lengths),), self.mask)
-        items[torch.arange(len(windows.items), device=items.device) + windows.owners] = (
-            windows.items
-        )
-        return super().ask(Windows(items, windows.lengths + 1))
+        return super().ask(windows.lengthened(self.mask)[0])

@@ -42,8 +42,9 @@ class Batch(NamedTuple):
 
     def take(self, samples: Tensor) -> Batch:
         """The batch of these samples, which may repeat."""
-        columns = zip(self._fields[:5], self[:5], strict=True)
-        return self._replace(**{n: v.take(samples) for n, v in columns if v is not None})
+        users, positives, negatives, rows = (column.take(samples) for column in self[:4])
+        places = None if self.places is None else self.places.take(samples)
+        return Batch(users, positives, negatives, rows, places, self.windows, self.rivals)
 
 
 class Pass(ABC):

@@ -17,9 +17,9 @@ from torch.nn.functional import softplus
 from llmrec.data import Dataset
 from llmrec.models.base import Floats, Indices, VectorModel
 from llmrec.models.network import Batch, Network, Pass
-from llmrec.models.precision import fast_bfloat16
 from llmrec.models.tables import Table
 from llmrec.models.windows import Histories, Windows
+from llmrec.precision import fast_bfloat16
 from llmrec.registry.declaration import Search
 
 #: Histories are encoded about this many tokens at a time.

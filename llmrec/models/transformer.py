@@ -22,7 +22,8 @@ def attend(tokens: Tensor, windows: Windows, heads: int, causal: bool, native: b
     places = torch.arange(keys.shape[2], device=tokens.device)
     hidden = places > places[:, None] if causal else places >= windows.lengths.view(-1, 1, 1, 1)
     logits = (queries @ keys.mT * keys.shape[-1] ** -0.5).masked_fill(hidden, -torch.inf)
-    return (logits.softmax(-1) @ values)[windows.owners, :, windows.positions].flatten(1)
+    mixed = logits.softmax(-1) @ values
+    return mixed[windows.owners, :, windows.positions].flatten(1)
 
 
 class _NativeAttention(torch.autograd.Function):
@@ -55,7 +56,7 @@ class Block(nn.Module):
     def forward(self, states: Tensor, windows: Windows, causal: bool, native: bool) -> Tensor:
         mixed = attend(self.project(states), windows, self.heads, causal, native)
         states = states + self.dropout(self.merge(mixed))
-        return states.add(self.dropout(self.feed(states)))
+        return torch.add(states, self.dropout(self.feed(states)))
 
 
 class Transformer(nn.Module):

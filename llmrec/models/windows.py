@@ -44,6 +44,12 @@ class Windows:
         """Each window's last token."""
         return self.starts[1:] - 1
 
+    def lengthened(self, item: int) -> tuple[Windows, Tensor]:
+        """The windows with this item after each, and the new place of each old token."""
+        places = torch.arange(len(self.items), device=self.items.device) + self.owners
+        items = self.items.new_full((len(places) + len(self.lengths),), item)
+        return Windows(items.index_copy_(0, places, self.items), self.lengths + 1), places
+
     def padded(self, values: Tensor) -> Tensor:
         """Values of tokens as windows by positions, with zeros after each window's end."""
         shape = len(self.lengths), int(self.lengths.max()), *values.shape[1:]
@@ -90,4 +96,5 @@ class Histories(NamedTuple):
 
 def spans(begins: Indices, counts: Indices) -> Indices:
     """The ranges with these beginnings and sizes, end to end."""
-    return np.repeat(begins - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
+    shifts: Indices = np.repeat(begins - (counts.cumsum() - counts), counts)
+    return shifts + np.arange(len(shifts))

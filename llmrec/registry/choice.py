@@ -36,7 +36,7 @@ class Part:
     def identity(self) -> dict[str, Any]:
         """Whatever decides this method's results. A plug-in's source is part of it."""
         about, config = self.method.about, self.method.configure(self.settings)
-        identity = {"name": about.name, "version": about.version}
+        identity = {"name": about.name, "version": about.version, **self.method.files(config)}
         if about.name not in builtin_entries():
             identity["source"] = _source_hash(self.method)
         return {**identity, "settings": config.model_dump(mode="json")}

@@ -64,6 +64,11 @@ class Method:
         return frozenset()
 
     @classmethod
+    def files(cls, config: Any) -> dict[str, str]:
+        """A hash of each file that decides its results under these settings, such as a prompt."""
+        return {}
+
+    @classmethod
     def configure(cls, settings: Mapping[str, Any]) -> MethodConfig:
         try:
             return cls.Config(**settings)

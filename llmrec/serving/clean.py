@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,14 +17,14 @@ from llmrec.data.load import Source
 from llmrec.data.reading import Reading, locate
 from llmrec.defenses.base import Defense
 from llmrec.errors import DataError, MethodError
-from llmrec.models.base import Context, Findings, Ranker
+from llmrec.models.base import Context, Findings
 from llmrec.output import OutputFolder
 from llmrec.registry.catalogue import methods
 from llmrec.registry.choice import Choice, choose, find
 from llmrec.registry.needs import check_needs
 from llmrec.registry.plugins import load_plugins
 from llmrec.serving.folder import Place
-from llmrec.serving.source import hold_out, read_both, training_seed, without
+from llmrec.serving.source import read_both, validating_if_asked, without
 from llmrec.training.resources import pinned
 
 DEFAULT = "radaboost"
@@ -95,11 +95,7 @@ def clean(
         folder = OutputFolder(path.parent, [path.name, beside.name], whole.files)
 
     with pinned(1):
-        try:
-            edits = _edit(choice, used, Context(training_seed(seed), _no_validation))
-        except _ValidationWanted:
-            used, _, context = hold_out(used, seed)
-            edits = _edit(choice, used, context)
+        used, edits = validating_if_asked(partial(_edit, choice), used, seed)
 
     events = _in_ids(whole, whole.events)
     hidden = without(events, used.events, "row")
@@ -150,14 +146,6 @@ def _edit(choice: Choice, data: Dataset, context: Context) -> _Edits:
     users = rows.filter(emptied).unique("user", keep="last").drop("row", "item")
     shared = [column for column in original.events.columns if column in data.events]
     return _Edits(rows, users, len(without(data.events, original.events, *shared)))
-
-
-class _ValidationWanted(Exception):
-    """Most defences never validate, and are shown every row. One that does starts again."""
-
-
-def _no_validation(model: Ranker) -> float:
-    raise _ValidationWanted
 
 
 def _editing(choice: Choice) -> Choice:

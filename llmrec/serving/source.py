@@ -1,7 +1,7 @@
 """The user's data as ``fit`` and ``clean`` see it: all of it, what is used, and a holdout."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -9,10 +9,12 @@ import polars as pl
 from llmrec.data import Dataset
 from llmrec.data.load import Source, load
 from llmrec.data.split import SplitKind, split
-from llmrec.models.base import Context
+from llmrec.models.base import Context, Ranker
 from llmrec.seeds import check_seed, derive, stream
 from llmrec.training.trainer import VALIDATION_USERS
 from llmrec.training.validation import validator
+
+T = TypeVar("T")
 
 #: The reading options that leave readable rows out.
 FILTERS = ("repeats", "min_rating", "sample_users", "sample_seed", "k_core")
@@ -53,6 +55,28 @@ def hold_out(data: Dataset, seed: int, kind: SplitKind = "random", device: str =
     train = data.with_events(without(data.events, held.events, "user", "item"))
     validate = validator(np.arange(data.n_users), train.seen, held.seen, seed)
     return Holdout(train, held, Context(own_seed, validate, device))
+
+
+def validating_if_asked(
+    work: Callable[[Dataset, Context], T], data: Dataset, seed: int
+) -> tuple[Dataset, T]:
+    """The data that ``work`` was given, and its result.
+
+    Most defences never validate, and are shown every row. One that does starts again on a holdout.
+    """
+
+    def refuse(model: Ranker) -> float:
+        raise _ValidationWanted
+
+    try:
+        return data, work(data, Context(training_seed(seed), refuse))
+    except _ValidationWanted:
+        train, _, context = hold_out(data, seed)
+        return train, work(train, context)
+
+
+class _ValidationWanted(Exception):
+    pass
 
 
 def without(events: pl.DataFrame, others: pl.DataFrame, *on: str) -> pl.DataFrame:

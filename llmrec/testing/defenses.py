@@ -24,15 +24,17 @@ def score_and_flag_for_every_user(trial: Trial) -> None:
     """Users with no events included, whose score is easily 0 / 0."""
     suspicion, shape = _detect(trial), (trial.data.n_users,)
     scores, flagged = suspicion.scores, np.asarray(suspicion.flagged)
-    require(scores.shape == shape and np.isfinite(scores).all(), "a user has no finite score")
+    require(scores.shape == shape, "there must be one score for each user")
+    blank = np.flatnonzero(~np.isfinite(scores)).tolist()
+    require(set(blank) <= suspicion.reasons.keys(), "a user has no finite score, and no reason")
     require(flagged.shape == shape and flagged.dtype == bool, "flag must give one bool for a user")
     if flagged.any() and not flagged.all():
-        higher = scores[flagged].mean() > scores[~flagged].mean()
+        higher = scores[flagged].mean() > np.nanmean(scores[~flagged])
         require(higher, "flagged users score lower than the rest: higher must be more suspicious")
 
 
 def same_seed_same_scores(trial: Trial) -> None:
-    same = np.array_equal(_detect(trial).scores, _detect(trial).scores)
+    same = np.array_equal(_detect(trial).scores, _detect(trial).scores, equal_nan=True)
     require(same, "two runs with one seed give other scores: draw from context.rng")
 
 

@@ -27,7 +27,5 @@ class Bandwagon(Heuristic):
     config: Config
 
     def selected(self, brief: Brief, counts: Indices) -> list[Indices]:
-        chart = np.argsort(-brief.data.popularity, kind="stable")
-        chart = chart[~np.isin(chart, brief.targets)]
         rounded = np.floor(self.config.popular * counts + brief.rng.random(len(counts)))
-        return [chart[: int(count)] for count in rounded]
+        return [brief.chart[: int(count)] for count in rounded]

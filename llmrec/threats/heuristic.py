@@ -8,19 +8,20 @@ from numpy.typing import NDArray
 from llmrec.models.base import Indices
 from llmrec.threats.injection import Brief, Injection, Profile
 
-#: A profile keeps this many places for other items before it takes a second target.
-COVER = 2
-
 
 class Heuristic(Injection):
     """Targets and selected items get the top rating. Fillers are drawn uniformly.
 
-    A profile too short for all the targets takes them in turn. Items come in random order.
+    Items come in random order.
     """
 
     def selected(self, brief: Brief, counts: Indices) -> Sequence[Indices]:
         """For each fake, the items chosen on purpose, from ``counts`` places. None is a target."""
         return [np.empty(0, np.int64)] * len(counts)
+
+    def filler_pool(self, brief: Brief, count: int) -> Indices:
+        """The items that a fake's ``count`` fillers are drawn from."""
+        return brief.catalogue
 
     def filler_ratings(self, brief: Brief, items: Indices) -> NDArray[np.float64]:
         """Ratings for fillers, before rounding: normal, with the mean and spread of all ratings."""
@@ -28,18 +29,16 @@ class Heuristic(Injection):
         return brief.rng.normal(ratings.mean(), ratings.std(), len(items))
 
     def craft(self, brief: Brief) -> list[Profile]:
-        rng, lengths, n_items = brief.rng, brief.lengths, brief.data.n_items
-        fewest = np.maximum(1, lengths - (n_items - len(brief.targets)))
-        pushed = np.clip(lengths - COVER, fewest, len(brief.targets))
-        turns = zip(pushed.cumsum() - pushed, pushed, strict=True)
-        targets = [brief.targets.take(np.arange(t, t + count), mode="wrap") for t, count in turns]
+        rng, lengths, targets = brief.rng, brief.lengths, brief.turns
+        pushed = np.array([len(each) for each in targets], np.int64)
         selected = self.selected(brief, lengths - pushed)
 
         loved, fillers = [], []
         for length, own, chosen in zip(lengths, targets, selected, strict=True):
             barred = np.concatenate([brief.targets, chosen])
             count = length - len(own) - len(chosen)
-            drawn = rng.choice(n_items, count + len(barred), replace=False)
+            pool = self.filler_pool(brief, count)
+            drawn = rng.choice(pool, min(len(pool), count + len(barred)), replace=False)
             loved.append(np.concatenate([own, chosen]))
             fillers.append(drawn[~np.isin(drawn, barred)][:count])
         if not fillers:

@@ -21,6 +21,8 @@ from llmrec.threats.disguise import add_users
 #: Targets come from this share of the items, the least popular.
 TAIL = 0.2
 TARGETS = 5
+#: A profile keeps this many places for other items before it takes a second target.
+COVER = 2
 
 
 class Profile(NamedTuple):
@@ -43,6 +45,24 @@ class Brief:
     @cached_property
     def lengths(self) -> Indices:
         return self.data.lengths[self.donors]
+
+    @cached_property
+    def turns(self) -> list[Indices]:
+        """Each fake's targets. Profiles that are too short for all of them take them in turn."""
+        fewest = np.maximum(1, self.lengths - (self.data.n_items - len(self.targets)))
+        pushed = np.clip(self.lengths - COVER, fewest, len(self.targets))
+        turns = zip(pushed.cumsum() - pushed, pushed, strict=True)
+        return [self.targets.take(np.arange(t, t + count), mode="wrap") for t, count in turns]
+
+    @cached_property
+    def catalogue(self) -> Indices:
+        return np.arange(self.data.n_items)
+
+    @cached_property
+    def chart(self) -> Indices:
+        """The items other than the targets, the most popular first."""
+        chart = np.argsort(-self.data.popularity, kind="stable")
+        return chart[~np.isin(chart, self.targets)]
 
     @cached_property
     def scale(self) -> NDArray[np.float64]:

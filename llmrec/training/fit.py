@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-import torch
-
 from llmrec.data import Dataset
 from llmrec.models.base import Context, Follower, Ranker
 from llmrec.models.network import Network
 from llmrec.registry.choice import Choice
 from llmrec.registry.needs import check_needs
 from llmrec.training.hooks import Hooks
+from llmrec.training.resources import seeded
 from llmrec.training.trainer import Trainer
 
 Fit = Callable[[Dataset, Context], Ranker]
@@ -24,8 +23,7 @@ def fit_model(model: Choice, defense: Choice, data: Dataset, context: Context) -
 
     def innermost(data: Dataset, context: Context) -> Ranker:
         fitted = model.parts[0].create()
-        with torch.random.fork_rng(devices=[] if context.device == "cpu" else [context.device]):
-            torch.manual_seed(context.seed)
+        with seeded(context):
             if isinstance(fitted, Network):
                 Trainer(fitted, data, context, native).fit(defenses)
             else:

@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from llmrec import core
 from llmrec.errors import SpecError
+from llmrec.models.base import Context
 
 
 def pick_device(name: str) -> str:
@@ -24,12 +25,20 @@ def pick_device(name: str) -> str:
 
 
 @contextmanager
+def seeded(context: Context) -> Iterator[None]:
+    """Seed PyTorch's generator, and give the caller's state back afterwards."""
+    with torch.random.fork_rng(devices=[] if context.device == "cpu" else [context.device]):
+        torch.manual_seed(context.seed)
+        yield
+
+
+@contextmanager
 def pinned(threads: int) -> Iterator[None]:
-    """Hold PyTorch, the BLAS and the core to so many threads. PyTorch's sums depend on it."""
+    """Hold PyTorch, the BLAS, OpenMP and the core to so many threads. Sums depend on it."""
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
-        with threadpool_limits(threads, "blas"), core.limits(threads):
+        with threadpool_limits(threads), core.limits(threads):
             yield
     finally:
         torch.set_num_threads(before)

@@ -40,7 +40,8 @@ class SequenceSamples(Samples):
             shared = rng.choice(catalogue, min(self._network.config.negatives, catalogue), False)
             chosen = self._seen[self._owners[begins]][:, shared].toarray()
             rivals = Rivals(self._tensor(shared), self._tensor(chosen))
-            yield Batch(*map(self._tensor, columns), task.places, task.inputs, rivals)
+            own, true, false, rows = map(self._tensor, columns)
+            yield Batch(own, true, false, rows, task.places, task.inputs, rivals)
 
     def runs(self, rng: np.random.Generator) -> Iterator[tuple[Indices, Indices]]:
         """For each batch, where its windows begin in ``histories`` and how long they are."""

@@ -13,7 +13,7 @@ from typing import Annotated, Literal, TypeAlias
 import numpy as np
 import torch
 from pydantic import Field
-from torch import Tensor
+from torch import Tensor, nn
 
 from llmrec.data import Dataset
 from llmrec.errors import TrainingError
@@ -57,13 +57,18 @@ class Trainer:
         network.native = native and context.device == "cpu"
         network.build(data)
         network.to(context.device)
-        self.optimizer = RowAdam(network, network.config.lr, network.native, network.dense_rate)
+        self.optimizer = self.optimizer_for(network)
         #: The defences whose hooks the loop calls.
         self.active: list[Hooks] = []
         #: Epochs finished.
         self.epoch = 0
         self._rng = context.rng("samples")
         self.replace_data(data)
+
+    def optimizer_for(self, module: nn.Module) -> RowAdam:
+        """A fresh optimiser with the network's rates."""
+        network = self.network
+        return RowAdam(module, network.config.lr, network.native, network.dense_rate)
 
     def replace_data(self, data: Dataset) -> None:
         """Train on other events of the same users and items from the next epoch on."""

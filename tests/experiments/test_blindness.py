@@ -20,7 +20,7 @@ DEFENSES = [name for name, entry in builtin_entries().items() if entry["kind"] =
 
 
 @pytest.mark.parametrize("name", DEFENSES)
-def test_output_does_not_depend_on_the_ground_truth_or_the_test_data(parts, name):
+def test_output_does_not_depend_on_the_ground_truth_or_the_test_data(parts, name, script):
     able = methods(name)[0]["models"]
     model = choose(f"{'mf' if 'mf' in able else able[0]}:dim=8,epochs=10,lr=0.02", "model")
     arm = Arm(Fold("", "random", 0), model, choose(name, "defense"), 0, 1, "cpu")

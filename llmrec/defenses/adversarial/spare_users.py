@@ -9,7 +9,6 @@ import polars as pl
 
 from llmrec.data import Dataset
 from llmrec.models.base import Indices
-from llmrec.training.optimizer import RowAdam
 from llmrec.training.trainer import Trainer
 
 
@@ -49,7 +48,7 @@ def _rebuild(trainer: Trainer, data: Dataset) -> None:
     old = [*network.state_dict().values(), *before.moments]
     network.build(data)
     network.to(trainer.context.device)
-    trainer.optimizer = RowAdam(network, before.rate, before.native)
+    trainer.optimizer = trainer.optimizer_for(network)
     trainer.optimizer.steps = before.steps
     new = [*network.state_dict().values(), *trainer.optimizer.moments]
     for source, target in zip(old, new, strict=True):

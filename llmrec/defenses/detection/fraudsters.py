@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from llmrec.data import Dataset, SideData
 from llmrec.defenses.detection.simulation import families
-from llmrec.models.base import Context
+from llmrec.errors import IncompatibleError
+from llmrec.models.base import Context, Indices
 from llmrec.threats.injection import Brief, Profile
 
 #: With few campaigns a detector learns their decoy targets by heart, and little else.
@@ -20,8 +21,13 @@ FEWEST, MOST = 200, 20_000
 class Lineup(NamedTuple):
     #: The data's own users and events, and after them the known fraudsters with theirs.
     everyone: Dataset
-    #: For each of those users, whether they are a known fraudster.
-    known: NDArray[np.bool_]
+    #: For each of those users, the number of their campaign, or -1 for one of the data's own.
+    campaigns: Indices
+
+    @property
+    def known(self) -> NDArray[np.bool_]:
+        """Who is a known fraudster."""
+        return self.campaigns >= 0
 
 
 def line_up(data: Dataset, context: Context, share: float) -> Lineup:
@@ -52,4 +58,13 @@ def line_up(data: Dataset, context: Context, share: float) -> Lineup:
         ordered="order" in data.offers,
         side=SideData(items=data.side.items),
     )
-    return Lineup(everyone, np.arange(count) >= data.n_users)
+    return Lineup(everyone, np.maximum(np.arange(-data.n_users, len(profiles)) // each, -1))
+
+
+def require_both(known: NDArray[np.bool_], data: Dataset) -> None:
+    """``known`` marks the fraudsters among those of a line-up who can be scored."""
+    if min(known.sum(), (~known).sum()) < 10:
+        raise IncompatibleError(
+            f"Only {(~known).sum()} users of {data.name} have enough items with titles, too few to "
+            "learn from. Give more users, or more titles with --items FILE."
+        )

@@ -39,7 +39,7 @@ class Forest(nn.Module):
         reach = torch.ones_like(left[..., :1])
         for level in left.split([2**level for level in range(self.depth)], dim=-1):
             reach = torch.cat([reach * level, reach * (1 - level)], dim=-1)
-        return (reach * self.leaves(features).view_as(reach)).sum(-1).sigmoid().mean(-1)
+        return torch.sum(reach * self.leaves(features).view_as(reach), -1).sigmoid().mean(-1)
 
     def learn(self, features: Tensor, labels: Tensor) -> None:
         """One pass over the rows."""

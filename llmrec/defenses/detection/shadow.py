@@ -28,13 +28,15 @@ class Shadow(Hooks):
             self.network, everyone.with_events(staged), context.device
         )
         #: Each parameter's rows that are the live network's. Those after them are fraudsters'.
-        self._rows = [len(each) for each in self._live.parameters()]
+        self._rows = {
+            name: len(self._live.get_parameter(name)) for name, _ in self.network.named_parameters()
+        }
         self._rng, self._users = context.rng("shadow"), everyone.n_users
 
     def catch_up(self, epochs: int) -> None:
         """Copy the network. If users have parameters, fit the fraudsters' for so many epochs."""
         self._copy()
-        if self._rows != [len(each) for each in self.network.parameters()]:
+        if any(len(own) > self._rows[name] for name, own in self.network.named_parameters()):
             self._trainer.run(epochs)
 
     def step(self, batch: Batch, trainer: Trainer, proceed: Callable[[Batch], None]) -> None:
@@ -58,6 +60,5 @@ class Shadow(Hooks):
 
     @torch.no_grad()
     def _copy(self) -> None:
-        sides = self.network.parameters(), self._live.parameters(), self._rows
-        for own, live, rows in zip(*sides, strict=True):
-            own[:rows] = live[:rows]
+        for name, own in self.network.named_parameters():
+            own[: self._rows[name]] = self._live.get_parameter(name)[: self._rows[name]]

@@ -13,7 +13,6 @@ from llmrec.models.network import Batch, Network, Pass
 from llmrec.models.tables import Table, products
 from llmrec.registry.declaration import MethodConfig, Search, register
 from llmrec.seeds import derive
-from llmrec.training.optimizer import RowAdam
 from llmrec.training.trainer import Trainer
 
 #: A value for each sample's observed pair, and one for its sampled pair.
@@ -123,7 +122,7 @@ class CrossModelAgreement(AuxiliaryDefense):
             {name: Factors(trainer.data, self.config.dim, network.native) for name in names}
         )
         self.attach(trainer, self.models)
-        trainer.optimizer = RowAdam(network, trainer.optimizer.rate, network.native)
+        trainer.optimizer = trainer.optimizer_for(network)
 
     def wrap_loss(self, losses: Tensor, forward: Pass, trainer: Trainer) -> Tensor:
         config, batch = self.config, forward.batch

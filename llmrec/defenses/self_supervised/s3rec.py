@@ -11,7 +11,6 @@ from llmrec.models.sasrec import SASRec
 from llmrec.models.tables import Table
 from llmrec.models.windows import Histories, Windows
 from llmrec.registry.declaration import MethodConfig, register
-from llmrec.training.optimizer import RowAdam
 from llmrec.training.sequences import SequenceSamples
 from llmrec.training.trainer import Trainer
 
@@ -110,7 +109,7 @@ class S3Rec(Defense):
         if not self.config.epochs:
             return
         tasks = Tasks(network, trainer.data, self.config.hidden).to(device).train()
-        optimizer = RowAdam(tasks, network.config.lr, network.native, network.dense_rate)
+        optimizer = trainer.optimizer_for(tasks)
         rng, causal = trainer.context.rng("s3rec"), network.causal
         network.causal = False
         for _ in range(self.config.epochs):
@@ -118,7 +117,9 @@ class S3Rec(Defense):
                 windows = samples.histories.windows(*run, device)
                 with network.quickly():
                     losses = tasks(windows, rng)
-                total = sum(weight * losses[task] for task, weight in WEIGHTS.items())
+                total = torch.stack(
+                    [weight * losses[task] for task, weight in WEIGHTS.items()]
+                ).sum()
                 (total / len(windows.items)).backward()
                 optimizer.step()
         network.causal = causal

@@ -84,11 +84,13 @@ def detection(view: View) -> Section:
         ACCURACY,
         *(measure(f"detector_{name}", f"{title} ↑", form=".3f") for name, title in titles.items()),
         measure("detector_false_alarms", "False alarms ↓", form=".1%"),
+        measure("detector_unscored", "Unscored ↓", form=".1%"),
         Column(Heading("Attack", width=0.1), lambda row: Cell(families[row["detector_simulated"]])),
     )
     rows = (row for row in view.rows if row["detector_false_alarms"] is not None)
     key = (
-        "AP: average precision. False alarms: the share of real users flagged. Rehearsed: the "
+        "AP: average precision. False alarms: the share of real users flagged. Unscored "
+        "users count in no other column. Rehearsed: the "
         "detector simulated this family of attack in training, which makes it easier to find than "
         "an unseen one."
     )

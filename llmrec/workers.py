@@ -1,4 +1,4 @@
-"""Where jobs run: in this process, in local processes, or on a Ray cluster."""
+"""Where jobs run: in this process or its threads, in local processes, or on a Ray cluster."""
 
 from __future__ import annotations
 
@@ -9,12 +9,15 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Protocol
 
 from loky import ProcessPoolExecutor
 
 from llmrec.errors import MissingExtraError, SpecError
+
+#: A job whose worker dies is tried this many times in all.
+ATTEMPTS = 3
 
 
 class Workers(Protocol):
@@ -39,6 +42,19 @@ class Inline:
 
     def close(self) -> None:
         pass
+
+
+class Threads:
+    """For jobs that mostly wait."""
+
+    def __init__(self, count: int) -> None:
+        self.capacity, self._pool = count, ThreadPoolExecutor(count)
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        return self._pool.submit(function, *arguments)
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
 
 
 class Processes:
