@@ -18,7 +18,10 @@ def _repeated(flag: str, metavar: str, help: str) -> Any:
 @with_read_options
 def run(
     spec: Annotated[
-        Path | None, typer.Argument(metavar="[SPEC.toml]", help="The grid as a file.")
+        Path | None,
+        typer.Argument(
+            metavar="[SPEC.toml]", help="The grid as a file, or a shipped one: table4, table5."
+        ),
     ] = None,
     data: Annotated[
         list[str] | None, _repeated("--data", "DATA", "Default: the synthetic set.")

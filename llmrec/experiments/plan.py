@@ -16,7 +16,7 @@ from llmrec.data.split import SplitKind, check_split
 from llmrec.errors import IncompatibleError, SpecError
 from llmrec.experiments.spec import Spec
 from llmrec.registry.catalogue import Kind
-from llmrec.registry.choice import NONE, Choice, choose, sweep
+from llmrec.registry.choice import NONE, Choice, choose, find, sweep
 from llmrec.registry.needs import check_needs
 from llmrec.registry.plugins import load_plugins
 from llmrec.training.tuning import check_tuning
@@ -80,14 +80,14 @@ class Cell:
     #: data, model, threat, defense and seed, as the user wrote them.
     labels: dict[str, Any]
     #: The arm under the threat, the clean arm and the retrained arm. Without a threat, the first
-    #: is the second.
-    arms: tuple[Arm, Arm, Arm]
+    #: is the second. A cell without a floor has no retrained arm.
+    arms: tuple[Arm, ...]
     #: Why it cannot run.
     skipped: str | None = None
 
     @property
     def key(self) -> str:
-        return self.arms[0].key
+        return self.arms[0].key + ("" if self.arms[-1].retrain else "-no-floor")
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +106,10 @@ def make_plan(spec: Spec, device: str) -> Plan:
     defenses = _choices([NONE, *spec.defenses], "defense")
     if "models" not in spec.model_fields_set:
         models = _with_baselines(models, defenses)
+    without = {
+        find(model, "model").about.name: {find(name, "defense").about.name for name in names}
+        for model, names in spec.without.items()
+    }
     seeds = list(dict.fromkeys(spec.seeds))
     size = len(spec.data) * len(models) * len(threats) * len(defenses) * len(seeds)
     if size > MOST_CELLS:
@@ -121,19 +125,26 @@ def make_plan(spec: Spec, device: str) -> Plan:
         check_split(data, kind)
         folds = [Fold(data.fingerprint, kind, seed) for seed in seeds]
         for threat, defense in itertools.product(threats, defenses):
+            if _names(defense) & without.get(model.parts[0].method.about.name, set()):
+                continue
             skipped = _obstacle(data, model, threat, defense)
             for fold in folds:
                 clean = Arm(fold, model, defense, spec.tune, spec.threads, device)
                 own = replace(clean, craft=Craft(fold, threat)) if threat.parts else clean
                 labels = {"data": name, "model": model.text, "threat": threat.text}
                 labels |= {"defense": defense.text}
-                arms = own, clean, replace(clean, retrain=True)
+                floored = spec.floors == "all" or fold == folds[0] or not defense.parts
+                arms = (own, clean, replace(clean, retrain=True))[: 3 if floored else 2]
                 cells.append(Cell({**labels, "seed": fold.seed}, arms, skipped))
     return Plan(spec, sets, cells)
 
 
 def _choices(texts: Iterable[str], kind: Kind) -> list[Choice]:
     return list({choice.text: choice for text in texts for choice in sweep(text, kind)}.values())
+
+
+def _names(choice: Choice) -> set[str]:
+    return {part.method.about.name for part in choice.parts}
 
 
 def _with_baselines(default: list[Choice], defenses: list[Choice]) -> list[Choice]:

@@ -22,6 +22,7 @@ DEMONSTRATION: dict[str, Any] = {
     "threats": ["bandwagon:popular=1"],
     "defenses": ["apr", "pamacf", "pld:temperature=0.25", "radaboost"],
 }
+SHIPPED = Path(__file__).with_name("specs")
 #: The keys of a data table that name files, relative to the spec.
 FILE_KEYS = ("source", "items", "labels")
 
@@ -44,6 +45,10 @@ class Spec(BaseModel):
     models: Several[str] = Field(["mf"], min_length=1)
     threats: Several[str] = []
     defenses: Several[str] = []
+    #: For a model's name, the names of the defences that it is not run with.
+    without: dict[str, Several[str]] = {}
+    #: The seeds for which a defence is fitted once more, to show what retraining alone changes.
+    floors: Literal["all", "first"] = "all"
     #: A count, or the seeds themselves.
     seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field([0, 1, 2], min_length=1)
     #: auto: the last items for a model that needs order, and else at random.
@@ -83,11 +88,18 @@ class Spec(BaseModel):
 
 
 def read_spec(path: Path) -> dict[str, Any]:
-    """A spec file's checked keys. Paths in it are relative to the file."""
+    """The checked keys of a spec file, or of a shipped spec by its name.
+
+    Paths in it are relative to the file.
+    """
+    shipped = {each.stem: each for each in sorted(SHIPPED.glob("*.toml"))}
+    path = path if path.is_file() else shipped.get(str(path), path)
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
-        raise SpecError(f"Cannot read the spec {path}: {error.strerror}.") from error
+        raise SpecError(
+            f"Cannot read the spec {path}: {error.strerror}. Shipped specs: {', '.join(shipped)}."
+        ) from error
     except ValueError as error:
         raise SpecError(
             f"{path} is not a TOML file in UTF-8: {error}. To run on a data file, use --data."

@@ -177,3 +177,32 @@ def test_a_model_that_would_not_fit_in_memory_is_skipped(shop):
     cells = llmrec.dry_run(data=shop, models="ease:max_gb=1e-6", seeds=1)
     assert cells["status"].to_list() == ["skipped"]
     assert "item-knn" in cells["message"][0]
+
+
+def test_floors_for_the_first_seed_save_fits_and_never_stand_in_for_all(grid, tmp_path, jobs):
+    table = llmrec.run({"floors": "first"}, **grid, out=tmp_path).table
+    lacking = table.filter(pl.col("to@50_floor").is_null())
+    assert set(lacking.select("defense", "seed").rows()) == {(grid["defenses"], 1)}
+    jobs.clear()
+    assert not llmrec.run(**grid, out=tmp_path).table["to@50_floor"].has_nulls()
+    assert len(jobs) == 1
+
+
+@pytest.mark.parametrize(
+    ("spec", "mf", "sasrec"),
+    [
+        ("table4", "graphrfi llm4dec apr apt pamacf", "graphrfi llm4dec lorec apr advtrain"),
+        ("table5", "r1 adt bod pld deca", "r1 adt pld s3rec"),
+    ],
+)
+def test_a_shipped_spec_has_the_rows_of_the_surveys_table(shop, spec, mf, sasrec):
+    cells = llmrec.dry_run(spec, data=shop)
+    assert set(cells["status"]) == {"to do"}
+    for model, defenses in (("mf", mf), ("sasrec", sasrec)):
+        own = cells.filter(pl.col("model").str.starts_with(model))
+        assert set(own["defense"]) == {"none", *defenses.split()}
+
+
+def test_a_misspelt_name_in_without_is_refused():
+    with pytest.raises(MethodError, match="apr"):
+        llmrec.dry_run({"without": {"mf": "aprr"}})
