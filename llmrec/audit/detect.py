@@ -27,7 +27,7 @@ from llmrec.registry.needs import check_needs
 from llmrec.registry.plugins import load_plugins
 from llmrec.seeds import check_seed
 from llmrec.serving.folder import Place
-from llmrec.serving.source import hold_out, validating_if_asked
+from llmrec.serving.source import hold_out, natural_split, validating_if_asked
 from llmrec.training.fit import fit_model
 from llmrec.training.resources import pick_device, pinned
 from llmrec.workers import Cluster
@@ -124,10 +124,9 @@ def _suspect(choice: Choice, data: Dataset, seed: int, given: dict[str, Any]) ->
             return suspicion
 
         return validating_if_asked(score, data, seed)[1]
-    able = methods(part.method.about.name)[0]["models"]
-    model = next(name for name in ("mf", "sasrec", *able) if name in able)
-    check_needs(data, (backbone := choose(model, "model")).parts)
-    train, _, context = hold_out(data, seed, "last" if model == "sasrec" else "random")
+    backbone = choose(choice.baseline or "mf", "model")
+    check_needs(data, backbone.parts)
+    train, _, context = hold_out(data, seed, natural_split(backbone))
     context = replace(context, **given)
     fit_model(backbone, choice, train, context)
     if not context.findings.suspicions:

@@ -30,6 +30,8 @@ class Source:
             files = sorted((file, file.stat()) for file in folder.rglob("*") if file.is_file())
             version = [(file.name, about.st_size, about.st_mtime_ns) for file, about in files]
             return cls(str(folder.resolve()), repr(version), True, device)
+        if folder.is_absolute() or name.startswith("."):
+            raise ModelError(f"There is no folder {name}. Check the path given as `model`.")
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
         name, _, revision = name.partition("@")

@@ -14,7 +14,6 @@ import safetensors.numpy
 
 from llmrec.data import Dataset
 from llmrec.data.load import Source
-from llmrec.data.split import SplitKind
 from llmrec.defenses.base import Defense
 from llmrec.errors import LlmrecError, MethodError, SpecError
 from llmrec.models.base import Context, Findings, Follower, Model, Ranker, Seen
@@ -27,7 +26,7 @@ from llmrec.registry.plugins import load_plugins
 from llmrec.serving.codec import Restorer, can_save, decode, encode
 from llmrec.serving.folder import DESCRIPTION, Place, save
 from llmrec.serving.served import Served, Summary
-from llmrec.serving.source import hold_out, read_both
+from llmrec.serving.source import hold_out, natural_split, read_both
 from llmrec.training.fit import Fit, fit_model
 from llmrec.training.resources import pick_device, pinned
 from llmrec.training.trainer import Trainer
@@ -68,7 +67,7 @@ def fit(
         )
     whole, used = read_both(data, read)
     check_needs(used, [*models.parts, *defenses.parts], models)
-    kind: SplitKind = "last" if "order" in about.needs else "random"
+    kind = natural_split(models)
     train, held, context = hold_out(used, seed, kind, pick_device(device))
 
     with pinned(threads):

@@ -10,6 +10,7 @@ from llmrec.data import Dataset
 from llmrec.data.load import Source, load
 from llmrec.data.split import SplitKind, split
 from llmrec.models.base import Context, Ranker
+from llmrec.registry.choice import Choice
 from llmrec.seeds import check_seed, derive, stream
 from llmrec.training.trainer import VALIDATION_USERS
 from llmrec.training.validation import validator
@@ -44,6 +45,10 @@ def read_both(source: Source, options: Mapping[str, Any]) -> Read:
 def training_seed(seed: int) -> int:
     check_seed(seed)
     return derive(seed, "training")
+
+
+def natural_split(model: Choice) -> SplitKind:
+    return "last" if "order" in model.parts[0].method.about.needs else "random"
 
 
 def hold_out(data: Dataset, seed: int, kind: SplitKind = "random", device: str = "cpu") -> Holdout:

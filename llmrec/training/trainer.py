@@ -5,7 +5,8 @@ from __future__ import annotations
 import copy
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Literal, TypeAlias
@@ -119,6 +120,13 @@ class Trainer:
         for hooks in self.active:
             score = hooks.judge(score, self)
         return score
+
+    @contextmanager
+    def only(self, defenses: Sequence[Hooks]) -> Iterator[None]:
+        """Train with just these defences' hooks for a while."""
+        before, self.active = self.active, list(defenses)
+        yield
+        self.active = before
 
     def span(self, epochs: Epochs, usual: int) -> int:
         """A number of epochs as it was given, or MF's ``usual`` one at this network's pace."""

@@ -49,6 +49,7 @@ def worst_mixture(
     fidelity="checked",
     paper="yue2022defending",
     needs={"sequences"},
+    baseline="sasrec",
 )
 class AdversarialSubstitution(Defense):
     """Also trains on histories in which some items are replaced by the most misleading mixtures.

@@ -43,6 +43,7 @@ def weights_of(trust: Tensor) -> Tensor:
     fidelity="checked",
     paper="zhang2024lorec",
     needs={"item-text", "sequences"},
+    baseline="sasrec",
 )
 class LoRec(Prompted):
     """A calibrator, taught by a language model, lowers the weight of likely fakes step by step.
@@ -91,7 +92,8 @@ class LoRec(Prompted):
         self.trust = torch.full((len(self.real),), START, device=context.device)
         self.weights = torch.ones(data.n_users, device=context.device)
         start = trainer.checkpoint()
-        trainer.run(min(trainer.span(config.warmup, 30), self.network.config.epochs))
+        with trainer.only([]):
+            trainer.run(min(trainer.span(config.warmup, 30), self.network.config.epochs))
         self.note(context, rounds=self.calibrate())
         self.weights[self.real] = weights_of(self.trust)
         trainer.restore(start)

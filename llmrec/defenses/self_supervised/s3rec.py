@@ -82,6 +82,7 @@ class Tasks(nn.Module):
     fidelity="checked",
     paper="zhou2020s3rec",
     needs={"attention", "attributes"},
+    baseline="sasrec",
 )
 class S3Rec(Defense):
     """Pre-trains a Transformer on items' attributes and on hidden parts of histories (S3-Rec).
