@@ -170,5 +170,5 @@ def test_a_saved_model_has_the_real_users_alone(shop, tmp_path, model, defense):
 
 
 def test_it_is_refused_where_scores_are_not_dot_products(fit):
-    with pytest.raises(IncompatibleError, match="dot products"):
+    with pytest.raises(IncompatibleError, match="dot product"):
         fit("apt", "ncf")
