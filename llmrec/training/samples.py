@@ -53,6 +53,10 @@ class Samples:
         positives = self._tensor(self._items[rows])
         return Batch(batch.users.tile(k), positives, batch.negatives.tile(k), self._tensor(rows))
 
+    def lots(self, batch: Batch, rng: np.random.Generator) -> Tensor:
+        """For each sample, a uniform number with which to choose among its ``alternatives``."""
+        return self._tensor(rng.random(len(batch.users), np.float32))
+
     def _tensor(self, values: np.ndarray) -> Tensor:
         return torch.from_numpy(values).to(self._device)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from torch import Tensor
 
 from llmrec.data import Dataset
 from llmrec.errors import DataError
@@ -51,14 +52,17 @@ class SequenceSamples(Samples):
             yield begins[order[part]], counts[order[part]]
 
     def alternatives(self, batch: Batch, k: int, rng: np.random.Generator) -> Batch:
-        """``k`` copies of the batch end to end, each with other samples of the same windows."""
-        assert batch.windows is not None
-        owners = batch.windows.owners[batch.places].numpy(force=True)
-        order, counts = np.argsort(owners, kind="stable"), np.bincount(owners)
-        drawn = (counts.cumsum() - counts)[owners] + rng.integers(
-            counts[owners], size=(k, len(owners))
-        )
-        return batch.take(self._tensor(order[drawn.ravel()]))
+        """``k`` copies of the batch end to end. Each reorders the samples of every window."""
+        owners = _windows_of(batch)
+        order, counts = np.argsort(owners + rng.random(len(owners)) / 2), np.bincount(owners)
+        firsts = (counts.cumsum() - counts)[owners]
+        turned = (order.argsort() - firsts + np.arange(k)[:, None]) % counts[owners]
+        return batch.take(self._tensor(order[firsts + turned].ravel()))
+
+    def lots(self, batch: Batch, rng: np.random.Generator) -> Tensor:
+        """A window's samples share their number, so an even choice still takes each just once."""
+        owners = _windows_of(batch)
+        return self._tensor(rng.random(owners.max() + 1, np.float32)[owners])
 
     def _cut(self, rng: np.random.Generator) -> tuple[Indices, Indices]:
         config, histories = self._network.config, self.histories
@@ -71,3 +75,8 @@ class SequenceSamples(Samples):
         nominal = spans(np.zeros_like(pieces), pieces) * config.length - lead[user]
         begins, ends = np.maximum(nominal, 0), np.minimum(nominal + config.length, steps[user])
         return firsts[user] + begins, ends - begins + 1
+
+
+def _windows_of(batch: Batch) -> Indices:
+    assert batch.windows is not None
+    return batch.windows.owners[batch.places].numpy(force=True)

@@ -42,3 +42,17 @@ def test_auto_reports_a_temperature_that_gives_its_model(fit):
     assert temperature in TEMPERATURES
     again, _ = fit(f"pld:temperature={temperature}", "mf:dim=8,lr=0.01,epochs=20")
     assert torch.equal(model.items.weight, again.items.weight)
+
+
+def test_on_sequences_an_even_choice_keeps_every_position_and_a_sharp_one_the_easy(trainer):
+    made = trainer("sasrec:dim=8")
+    batch = next(made.samples.epoch(np.random.default_rng(0)))
+
+    def chosen(temperature):
+        defense = PersonalizedDenoising(temperature=temperature, warmup=0)
+        defense.train(made, lambda: 0)
+        return defense.choose_samples(batch, made)
+
+    assert sorted(chosen(1e9).places.tolist()) == batch.places.tolist()
+    easy, plain = (made.network.forward(each).losses.mean() for each in (chosen(0.01), batch))
+    assert easy < plain - 0.05

@@ -35,6 +35,8 @@ class AdversarialRanking(Defense):
     `auto` starts at 0.31 of the typical user vector's length, and steps down until a radius keeps
     both the validation score and that length. If none does, it takes the largest that did for a
     fifth of the epochs. Failing that, the model is left as it was and the reported radius is 0.
+    A sequential model's states change length in any further training, so there the comparison is
+    with as many plain epochs. Its shifts are on each position's state and on its answer's vector.
     """
 
     joins_late = True
@@ -75,18 +77,24 @@ class AdversarialRanking(Defense):
     def _largest_radius(self, trainer: Trainer, plain: float, epochs: int) -> float:
         start, length = trainer.checkpoint(), _user_length(trainer)
         trial = (epochs + 4) // 5  # most radii that fail have done so by then
-        least, fallback = self.config.keep * plain, None
+        stretches, fallback = (trial, epochs - trial), None
+        bars = [(plain, length)] * 2
+        if "sequences" in trainer.network.offers:
+            with trainer.only([each for each in trainer.active if each is not self]):
+                bars = [(min(plain, trainer.run(n)), _user_length(trainer)) for n in stretches]
+            trainer.restore(start)
+        least = [self.config.keep * score for score, _ in bars]
 
-        def attempt(stretch: int) -> float:
-            score = trainer.run(stretch)
-            return score if _user_length(trainer) >= SHRUNK * length else -math.inf
+        def attempt(stage: int) -> float:
+            score = trainer.run(stretches[stage])
+            return score if _user_length(trainer) >= SHRUNK * bars[stage][1] else -math.inf
 
         for share in self.radii:
             self.eps = float(f"{share * length:.2g}")
-            early = attempt(trial)
-            if early >= least and fallback is None:
+            early = attempt(0)
+            if early >= least[0] and fallback is None:
                 fallback = self.eps, early, trainer.checkpoint()
-            if early >= 0.9 * least and (score := attempt(epochs - trial)) >= least:
+            if early >= 0.9 * least[0] and (score := attempt(1)) >= least[1]:
                 return score
             trainer.restore(start)
         self.eps, score, kept = fallback or (0.0, plain, start)

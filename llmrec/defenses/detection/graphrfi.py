@@ -69,8 +69,8 @@ class GraphRfi(Defense):
     for ratings, which needs true labels. The error feature is the model's own loss, features are
     standardised, and all weights are 1 until the forest's first pass.
 
-    It is weak against a campaign that is already in the data. Those fakes are labelled genuine,
-    and the model has fitted them, so they look less like known fraudsters than real users do.
+    A campaign that is already in the data is labelled genuine, and the model has fitted it. So on
+    a few thousand users, or with a sequential model, its fakes may look no worse than real users.
     """
 
     class Config(MethodConfig):

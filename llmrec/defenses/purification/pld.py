@@ -1,7 +1,6 @@
 from collections.abc import Callable
 from typing import Annotated, Literal
 
-import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
@@ -35,6 +34,8 @@ class PersonalizedDenoising(Defense):
     with probability softmax(-loss / temperature). Nothing is deleted, and losses are compared only
     within a user. The authors' temperature of 0.1 suits their loss scale and can be worse than no
     defence on another, so by default it is chosen on validation data, in three or more fits.
+
+    For a sequential model, the positions of one window compete, each with the items before it.
     """
 
     class Config(MethodConfig):
@@ -68,6 +69,5 @@ class PersonalizedDenoising(Defense):
         candidates = trainer.samples.alternatives(batch, self.config.candidates, self.rng)
         with torch.no_grad():
             losses = trainer.network.forward(candidates).losses.view(-1, size)
-        uniform = torch.from_numpy(self.rng.random(size, np.float32)).to(device)
-        picks = pick(losses, self.temperature.value, uniform)
+        picks = pick(losses, self.temperature.value, trainer.samples.lots(batch, self.rng))
         return candidates.take(picks * size + torch.arange(size, device=device))
