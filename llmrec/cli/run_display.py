@@ -1,6 +1,5 @@
 """A run's progress and results in the terminal."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -15,7 +14,7 @@ from rich.table import Column, Table
 from llmrec.cli.display import console, plain, print_table
 from llmrec.experiments.engine import Listener, Progress
 from llmrec.experiments.results import Results
-from llmrec.experiments.row import LABELS
+from llmrec.experiments.row import LABELS, chosen_by_seed
 from llmrec.experiments.summary import NDCG, TARGET_HR
 from llmrec.registry.choice import NONE
 
@@ -138,15 +137,8 @@ def _spread(row: dict[str, Any], name: str) -> str:
 
 def _chosen(cells: pl.DataFrame) -> str:
     """What was chosen on validation data, seed by seed."""
-    values: dict[str, list[str]] = {}
-    for chosen in map(json.loads, cells["chosen"]):
-        for name, value in chosen.items():
-            values.setdefault(name, []).append(
-                f"{value:.3g}" if isinstance(value, float) else str(value)
-            )
-    return "; ".join(
-        f"{name.partition('.')[2] or name} {', '.join(each)}" for name, each in values.items()
-    )
+    values = chosen_by_seed(cells["chosen"])
+    return "; ".join(f"{name.partition('.')[2] or name} {each}" for name, each in values.items())
 
 
 def _notes(rows: pl.DataFrame) -> Iterator[str]:

@@ -1,6 +1,8 @@
 """One row of results, from the outcomes of its three arms."""
 
 import json
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -100,3 +102,14 @@ def make_row(
                 column + suffix: float(np.mean(alike[key])) for column, key in STABILITY.items()
             }
     return row
+
+
+def chosen_by_seed(cells: Iterable[str]) -> dict[str, str]:
+    """From some rows' ``chosen``: each name's values in a line, or its one value if all agree."""
+    values = defaultdict(list)
+    for chosen in map(json.loads, cells):
+        for name, value in chosen.items():
+            values[name].append(f"{value:.3g}" if isinstance(value, float) else str(value))
+    return {
+        name: ", ".join(each if len(set(each)) > 1 else each[:1]) for name, each in values.items()
+    }

@@ -1,15 +1,12 @@
 """What a defence costs: time, and accuracy for some users and items more than for others."""
 
-import json
-from collections import defaultdict
-
+from llmrec.experiments.row import chosen_by_seed
 from llmrec.experiments.scoring import ACTIVITY, POPULARITY
 from llmrec.registry.choice import NONE
 from llmrec.report.chart import Chart, Panel, Point, Series
 from llmrec.report.columns import ACCURACY, EMPTY, Column, measure, number, ratio, tables
 from llmrec.report.document import Block, Cell, Heading, Section, Text, gallery
 from llmrec.report.sections.tradeoff import leading
-from llmrec.report.sweeps import spell
 from llmrec.report.view import Row, View, grouped, setting
 
 #: The columns, and whom each one measures: "light users".
@@ -105,9 +102,6 @@ _FIT = ("data", "model", "defense")
 
 
 def _chosen(fits: list[Row]) -> Cell:
-    choices = defaultdict(list)
-    for fit in fits:
-        for name, value in json.loads(fit["chosen"]).items():
-            choices[name].append(f"{value:.3g}" if isinstance(value, float) else spell(value))
-    text = "; ".join(f"{name} = {', '.join(values)}" for name, values in choices.items())
+    choices = chosen_by_seed(fit["chosen"] for fit in fits)
+    text = "; ".join(f"{name} = {values}" for name, values in choices.items())
     return Cell(text) if text else EMPTY
