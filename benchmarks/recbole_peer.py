@@ -4,6 +4,7 @@ It trains with RecBole's defaults on the events in FOLDER/train.csv. After each 
 score of every user for every item, and prints the seconds that training has taken so far.
 """
 
+import itertools
 import logging
 import os
 import sys
@@ -53,7 +54,7 @@ everyone = Interaction(
     }
 )
 items, seconds = dataset.field2id_token["item_id"][1:].astype(int), 0.0
-for epoch in range(config["epochs"]):
+for epoch in itertools.count():
     started = time.perf_counter()
     trainer._train_epoch(batches, epoch)
     seconds += time.perf_counter() - started
