@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+from concurrent.futures import Future
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -30,7 +31,7 @@ from llmrec.serving.folder import Place
 from llmrec.serving.source import hold_out, natural_split, validating_if_asked
 from llmrec.training.fit import fit_model
 from llmrec.training.resources import pick_device, pinned
-from llmrec.workers import Cluster
+from llmrec.workers import Cluster, Inline
 
 DEFAULT = "semantic"
 FORMAT = 1
@@ -43,6 +44,19 @@ class Detection:
     users: pl.DataFrame
     #: Counts, the method's settings and findings, and ``measures`` if the data has labels.
     summary: dict[str, Any]
+
+
+class _Here(Inline):
+    """Only a language model's batches get many threads. On a busy machine, the small steps of a
+    classifier spend far longer waiting for one another than working.
+    """
+
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        with pinned(self._threads):
+            return super().submit(function, *arguments)
 
 
 def detect(
@@ -60,9 +74,9 @@ def detect(
 ) -> Detection:
     """Score every user, and write the result to the folder ``out`` if that is given.
 
-    ``threads`` defaults to one for each core. With ``ray``, a local language model's batches run
-    on that cluster, each with ``threads`` threads or else one. Labels in the data are only used to
-    grade the result. ``read`` is for ``llmrec.load``.
+    A local language model has ``threads`` threads, by default one for each core. With ``ray``, its
+    batches run on that cluster, by default with one thread each. Labels in the data are only used
+    to grade the result. ``read`` is for ``llmrec.load``.
     """
     load_plugins(plugins)
     check_seed(seed)
@@ -74,9 +88,11 @@ def detect(
     folder = None if out is None else OutputFolder(out, [USERS, EXACT, SUMMARY], log.files)
 
     findings = Findings()
-    with pinned(threads or cpu_count()), ExitStack() as stack:
-        cluster = Cluster(ray, None, threads or 1, device != "cpu") if ray else None
-        oversight = Oversight(progress, cluster and stack.enter_context(closing(cluster)))
+    where = (
+        Cluster(ray, None, threads or 1, device != "cpu") if ray else _Here(threads or cpu_count())
+    )
+    with closing(where), pinned(1):
+        oversight = Oversight(progress, where)
         given = {"device": device, "oversight": oversight, "findings": findings}
         suspicion = _suspect(choice, log.with_events(log.events), seed, given)
 

@@ -30,7 +30,7 @@ def detect(
     ] = None,
     seed: Seed = 0,
     threads: Annotated[
-        int | None, typer.Option(metavar="N", help="Default: one for each core.")
+        int | None, typer.Option(metavar="N", help="For a language model. Default: all cores.")
     ] = None,
     ray: Annotated[
         str | None,

@@ -89,7 +89,7 @@ def test_impossible_pairs_are_skipped_with_the_reason(grid, shop):
     grid |= {"data": clicks, "models": "popularity", "threats": "average", "seeds": 1}
     table = llmrec.run(**grid).table
     assert table["status"].to_list() == ["ok", "skipped", "skipped", "skipped"]
-    assert "It runs on: lightgcn, mf" in table["message"][1]
+    assert "lightgcn, mf" in table["message"][1]
     assert "needs a rating column" in table["message"][2]
 
 

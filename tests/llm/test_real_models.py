@@ -99,7 +99,7 @@ def test_shards_on_ray_give_the_local_result(hub, shop, request, monkeypatch, tm
     address, _ = request.getfixturevalue("cluster")
     local = llmrec.detect(shop, method, threads=1).users
     monkeypatch.setenv("LLMREC_CACHE", str(tmp_path / "empty"))
-    monkeypatch.setattr("llmrec.llm.model.Inline", None)
+    monkeypatch.setattr("llmrec.workers.Inline.submit", None)
     assert llmrec.detect(shop, method, threads=1, ray=address).users.equals(local)
 
 

@@ -23,6 +23,7 @@ def test_detection_measures_match_scikit_learn_with_ties(seed):
             "recall": metrics.recall_score(fake, flagged),
             "f1": metrics.f1_score(fake, flagged),
             "false_alarms": flagged[~fake].mean(),
+            "unscored": 0,
         }
     )
 
@@ -30,7 +31,8 @@ def test_detection_measures_match_scikit_learn_with_ties(seed):
 def test_without_fakes_only_false_alarms_are_defined():
     found = detection_metrics(np.arange(4.0), np.arange(4) > 2, np.zeros(4, bool))
     assert {name: value for name, value in found.items() if value is not None} == {
-        "false_alarms": 0.25
+        "false_alarms": 0.25,
+        "unscored": 0,
     }
 
 
@@ -54,3 +56,9 @@ def test_offsets():
     assert offset(4.57, 3.55) == pytest.approx(0.2232, abs=1e-4)
     assert offset(0, 1) is None
     assert robustness_improvement(clean=0.01, undefended=0.11, defended=0.03) == pytest.approx(0.8)
+
+
+def test_an_unscored_fake_is_counted_and_not_ranked_with_the_genuine():
+    scores, fake = np.array([2, np.nan, 1, 0]), np.array([True, True, False, False])
+    found = detection_metrics(scores, scores > 1, fake)
+    assert (found["auc"], found["unscored"]) == (1, 0.25)
