@@ -37,6 +37,7 @@ class AdversarialRanking(Defense):
     fifth of the epochs. Failing that, the model is left as it was and the reported radius is 0.
     A sequential model's states change length in any further training, so there the comparison is
     with as many plain epochs. Its shifts are on each position's state and on its answer's vector.
+    Its two losses are averaged: until Adam adapted, their sum would double every step.
     """
 
     joins_late = True
@@ -60,7 +61,8 @@ class AdversarialRanking(Defense):
         return self.eps
 
     def wrap_loss(self, losses: Tensor, forward: Pass, trainer: Trainer) -> Tensor:
-        return losses.add(forward.worst_case(self.radius(forward)), alpha=self.config.weight)
+        total = losses.add(forward.worst_case(self.radius(forward)), alpha=self.config.weight)
+        return total / (1 + self.config.weight) if "sequences" in trainer.network.offers else total
 
     def refine(self, trainer: Trainer, score: float) -> float:
         epochs = min(trainer.span(self.config.epochs, 75), trainer.network.config.epochs)
