@@ -9,6 +9,7 @@ __all__ = [
     "adam_rows",
     "attend",
     "attend_backward",
+    "certify_fm",
     "compare_lists",
     "configuration",
     "configure",
@@ -18,6 +19,7 @@ __all__ = [
     "top_k",
     "triple_backward",
     "triple_products",
+    "worst_flips",
 ]
 
 _Singles: TypeAlias = NDArray[np.float32]
@@ -27,6 +29,7 @@ _Sparse: TypeAlias = tuple[_Indices, NDArray[np.int32], int]
 _Gather: TypeAlias = tuple[_Singles, _Singles, _Indices, _Indices, _Indices]
 _Tokens: TypeAlias = tuple[_Singles, _Indices, int, bool]
 _Sink: TypeAlias = tuple[_Singles, NDArray[np.bool_]]
+_Problem: TypeAlias = tuple[float, _Doubles, _Doubles, _Sparse, _Indices, bool, int]
 
 def configure(threads: int, simd: bool) -> None: ...
 def configuration() -> tuple[int, bool]: ...
@@ -39,6 +42,10 @@ def compare_lists(
 def ranking_metrics(lists: NDArray[Any], relevant: _Sparse, k: int) -> dict[str, _Doubles]: ...
 def profile_features(pattern: _Sparse, values: _Doubles) -> dict[str, _Doubles]: ...
 def degsim(pattern: _Sparse, values: _Doubles, neighbors: int, min_overlap: int) -> _Doubles: ...
+def certify_fm(
+    problem: _Problem, method: str, nodes: int
+) -> tuple[NDArray[np.int8], _Indices, _Indices, _Doubles]: ...
+def worst_flips(problem: _Problem, upward: NDArray[np.bool_], nodes: int) -> _Indices: ...
 def triple_products(gather: _Gather) -> list[_Singles]: ...
 def triple_backward(
     gather: _Gather, upstream: Sequence[_Singles], users: _Sink, items: _Sink

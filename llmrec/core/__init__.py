@@ -4,9 +4,20 @@ Every function releases the GIL and raises ``ValueError`` on bad input. Results 
 number of threads, with or without vector instructions.
 """
 
+from llmrec.core.fm import Certificates, certify_fm, worst_flips
 from llmrec.core.lists import compare_lists, ranking_metrics, top_k
 from llmrec.core.profiles import profile_features
 from llmrec.core.runtime import limits
 from llmrec.core.sampling import Sampler
 
-__all__ = ["Sampler", "compare_lists", "limits", "profile_features", "ranking_metrics", "top_k"]
+__all__ = [
+    "Certificates",
+    "Sampler",
+    "certify_fm",
+    "compare_lists",
+    "limits",
+    "profile_features",
+    "ranking_metrics",
+    "top_k",
+    "worst_flips",
+]

@@ -3,6 +3,7 @@
 
 mod attention;
 mod convert;
+mod fm;
 mod lists;
 mod profiles;
 mod runtime;
@@ -14,6 +15,8 @@ use pyo3::prelude::*;
 mod _core {
     #[pymodule_export]
     use super::attention::{attend, attend_backward};
+    #[pymodule_export]
+    use super::fm::{certify_fm, worst_flips};
     #[pymodule_export]
     use super::lists::{compare_lists, ranking_metrics, top_k};
     #[pymodule_export]

@@ -42,9 +42,11 @@ pub mod attention;
 pub mod compare;
 pub mod cpu;
 pub mod degsim;
+pub mod fm;
 pub mod profile;
 pub mod ranking;
 pub mod sampler;
+mod tiles;
 pub mod top_k;
 pub mod triples;
 

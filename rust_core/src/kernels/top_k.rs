@@ -1,17 +1,15 @@
 //! The exact best `k` items for each user under a dot product, with some items masked.
 //!
 //! Scores are computed a tile at a time and compared, while still in registers, with each user's
-//! current `k`-th best. No users-by-items array exists. Each score is one chain of fused
-//! multiply-adds, so it is the same for any tile shape.
+//! current `k`-th best. No users-by-items array exists.
 
 use num_traits::Float;
 
 use super::Result;
 use super::arrays::{Matrix, Pattern, filled};
 use super::cpu::Cpu;
+use super::tiles::{TILE, lanes, pack, tile};
 
-/// Users in a tile.
-const TILE: usize = 6;
 /// Users in a job. They share each panel of items while it is in the nearest cache.
 const BLOCK: usize = 16 * TILE;
 
@@ -59,18 +57,6 @@ fn largest<T: Float>(cpu: &Cpu, values: &[T]) -> T {
         let most = values.iter().fold(T::zero(), |most, value| most.max(value.abs()));
         if finite { most } else { T::nan() }
     })
-}
-
-/// Rows `first..end` in groups of `N`, each group transposed, and padded with zeros.
-fn pack<T: Float, const N: usize>(matrix: Matrix<T>, first: usize, end: usize) -> Vec<[T; N]> {
-    let mut packed = vec![[T::zero(); N]; (end - first).div_ceil(N) * matrix.columns];
-    for offset in 0..end - first {
-        let group = &mut packed[offset / N * matrix.columns..];
-        for (lanes, &value) in group.iter_mut().zip(matrix.row(first + offset)) {
-            lanes[offset % N] = value;
-        }
-    }
-    packed
 }
 
 fn search<T: Float + Send + Sync, const N: usize>(
@@ -121,27 +107,6 @@ fn search<T: Float + Send + Sync, const N: usize>(
     Ok((ids, scores))
 }
 
-#[inline(always)]
-fn tile<T: Float, const N: usize>(group: &[[T; TILE]], panel: &[[T; N]]) -> [[T; N]; TILE] {
-    #[inline(always)]
-    fn add<T: Float, const N: usize>(sums: &mut [T; N], user: T, items: &[T; N]) {
-        for (sum, &item) in sums.iter_mut().zip(items) {
-            *sum = user.mul_add(item, *sum);
-        }
-    }
-    // Named sums stay in registers; an indexed array of them does not.
-    let [mut a, mut b, mut c, mut d, mut e, mut f] = [[T::zero(); N]; TILE];
-    for (users, items) in group.iter().zip(panel) {
-        add(&mut a, users[0], items);
-        add(&mut b, users[1], items);
-        add(&mut c, users[2], items);
-        add(&mut d, users[3], items);
-        add(&mut e, users[4], items);
-        add(&mut f, users[5], items);
-    }
-    [a, b, c, d, e, f]
-}
-
 /// One user's best items so far. Items arrive by rising id.
 struct Leaders<'a, T> {
     k: usize,
@@ -162,8 +127,7 @@ impl<'a, T: Float> Leaders<'a, T> {
     #[inline(always)]
     fn offer<const N: usize>(&mut self, first: usize, scores: &[T; N], real: u64) {
         let bar = self.bar;
-        let above = scores.iter().enumerate();
-        let mut above = above.fold(0, |bits, (lane, &score)| bits | u64::from(score > bar) << lane);
+        let mut above = lanes(scores, |score| score > bar);
         if above == 0 {
             return;
         }
