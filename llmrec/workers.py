@@ -8,16 +8,17 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Protocol
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from loky import ProcessPoolExecutor
+from loky import ProcessPoolExecutor, cpu_count
 
 from llmrec.errors import MissingExtraError, SpecError
 
 #: A job whose worker dies is tried this many times in all.
 ATTEMPTS = 3
+Tag = TypeVar("Tag")
 
 
 class Workers(Protocol):
@@ -30,6 +31,55 @@ class Workers(Protocol):
 
     def close(self) -> None:
         """Stop at once, and leave no process behind."""
+
+
+class Lost(NamedTuple):
+    """The result of a job whose worker died in every attempt."""
+
+    error: BaseException
+
+    def __str__(self) -> str:
+        cause = f"Its worker was lost {ATTEMPTS} times ({type(self.error).__name__})."
+        return f"{cause} If memory ran out, use fewer workers."
+
+
+class Running(Generic[Tag]):
+    """The jobs that workers have in hand, each with a tag. One whose worker dies starts again."""
+
+    def __init__(self, workers: Workers) -> None:
+        self._workers = workers
+        self._jobs: dict[Future[Any], tuple[Tag, tuple[Any, ...], int]] = {}
+
+    @property
+    def tags(self) -> list[Tag]:
+        return [tag for tag, _, _ in self._jobs.values()]
+
+    @property
+    def has_room(self) -> bool:
+        return len(self._jobs) < self._workers.capacity
+
+    def start(self, tag: Tag, *call: Any) -> None:
+        """``call`` is a function and its arguments."""
+        self._jobs[self._workers.submit(*call)] = tag, call, 1
+
+    def ended(self) -> Iterator[tuple[Tag, Any]]:
+        """Wait until a job ends, and give each that has with its result, or with ``Lost``."""
+        for future in wait(self._jobs, return_when=FIRST_COMPLETED).done:
+            tag, call, attempts = self._jobs.pop(future)
+            if (error := future.exception()) is None:
+                yield tag, future.result()
+            elif attempts < ATTEMPTS:
+                self._jobs[self._workers.submit(*call)] = tag, call, attempts + 1
+            else:
+                yield tag, Lost(error)
+
+
+def local_workers(jobs: int, count: int | None = None) -> Workers:
+    """By default, one process for each core."""
+    if count is not None and count < 1:
+        raise SpecError(f"workers must be at least 1, not {count}.")
+    count = min(jobs, count or cpu_count())
+    return Processes(count) if count > 1 else Inline()
 
 
 class Inline:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -15,7 +14,7 @@ from llmrec.experiments.outcome import Failure, Outcome
 from llmrec.experiments.plan import Arm, Cell, Craft, Fold, Plan
 from llmrec.experiments.row import make_row
 from llmrec.experiments.store import Store
-from llmrec.workers import ATTEMPTS, Workers
+from llmrec.workers import Lost, Running, Workers
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,6 @@ class Engine:
             self.queue |= sorted(jobs.items(), key=lambda item: _turn(item[1]))
         self._open = set(self.queue)
         self._failures: dict[str, Failure] = {}
-        self._losses: Counter[str] = Counter()
 
         sets = {data.fingerprint: data for data in plan.data.values()}
         self._split: Callable[[Fold], Split] = lru_cache(maxsize=3)(
@@ -60,19 +58,23 @@ class Engine:
         )
 
     def run(self, workers: Workers, listener: Listener) -> None:
-        total, running = len(self.queue), dict[Future[Any], Craft | Arm]()
+        total, running = len(self.queue), Running[Craft | Arm](workers)
 
         def tell(jobs: list[Craft | Arm], ended: tuple[dict[str, Any], ...] = ()) -> None:
             listener(Progress(total, total - len(self._open), tuple(map(_describe, jobs)), ended))
 
         tell([], self._settle(list(self._cells.values())))
         while self._open:
-            while len(running) < workers.capacity and (job := self._next()):
-                tell([*running.values(), job])
-                running[self._start(job, workers)] = job
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                ended = self._finish(running.pop(future), future)
-                tell(list(running.values()), ended)
+            while running.has_room and (job := self._next()):
+                craft = job.craft if isinstance(job, Arm) else None
+                if craft and craft.key in self._failures:
+                    tell(running.tags, self._finish(job, self._failures[craft.key]))
+                    continue
+                tell([*running.tags, job])
+                crafted = self.store.job(craft.key) if craft else None
+                running.start(job, run_job, job, self._split(job.fold), crafted)
+            for job, result in running.ended():
+                tell(running.tags, self._finish(job, result))
 
     def _next(self) -> Craft | Arm | None:
         for key, job in self.queue.items():
@@ -80,26 +82,11 @@ class Engine:
                 return self.queue.pop(key)
         return None
 
-    def _start(self, job: Craft | Arm, workers: Workers) -> Future[Any]:
-        craft = job.craft if isinstance(job, Arm) else None
-        if craft and craft.key in self._failures:
-            failed: Future[Any] = Future()
-            failed.set_result(self._failures[craft.key])
-            return failed
-        crafted = self.store.job(craft.key) if craft else None
-        return workers.submit(run_job, job, self._split(job.fold), crafted)
-
-    def _finish(self, job: Craft | Arm, future: Future[Any]) -> tuple[dict[str, Any], ...]:
-        result: Outcome | Failure
-        if lost := future.exception():
-            self._losses[job.key] += 1
-            if self._losses[job.key] < ATTEMPTS:
-                self.queue = {job.key: job} | self.queue
-                return ()
-            cause = f"Its worker was lost {ATTEMPTS} times ({type(lost).__name__})."
-            result = Failure(f"{cause} If memory ran out, use fewer workers.", str(lost))
-        else:
-            result = future.result()
+    def _finish(
+        self, job: Craft | Arm, result: Outcome | Failure | Lost
+    ) -> tuple[dict[str, Any], ...]:
+        if isinstance(result, Lost):
+            result = Failure(str(result), str(result.error))
         if isinstance(result, Failure):
             self._failures[job.key] = result
         else:

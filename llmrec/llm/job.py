@@ -4,7 +4,6 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from llmrec.errors import BudgetError, LlmrecError, ModelError
 from llmrec.llm.backend import Answers, Backend
 from llmrec.llm.cache import opened
 from llmrec.llm.oversight import JobProgress
-from llmrec.workers import ATTEMPTS, Workers
+from llmrec.workers import ATTEMPTS, Lost, Running, Workers
 
 
 @dataclass
@@ -29,7 +28,6 @@ class Budget:
 class Batch(NamedTuple):
     texts: list[str]
     tokens: int
-    attempts: int = 0
 
 
 def batches(texts: Sequence[str], tokens: Sequence[int], backend: Backend) -> Iterator[Batch]:
@@ -83,27 +81,26 @@ def _answered(
     backend: Backend, queue: deque[Batch], opening: str, workers: Workers, budget: Budget
 ) -> Iterator[tuple[Batch, Answers]]:
     """After a failure nothing new starts, and what is running is still collected."""
-    running: dict[Future[Answers | LlmrecError], Batch] = {}
+    running = Running[Batch](workers)
     failure: LlmrecError | None = None
-    while running or (queue and not failure):
-        while queue and not failure and len(running) < workers.capacity:
-            if budget.allows(queue[0].tokens + sum(batch.tokens for batch in running.values())):
+    while running.tags or (queue and not failure):
+        while queue and not failure and running.has_room:
+            if budget.allows(queue[0].tokens + sum(batch.tokens for batch in running.tags)):
                 batch = queue.popleft()
-                running[workers.submit(_answer, backend, batch.texts, opening)] = batch
-            elif running:
+                running.start(batch, _answer, backend, batch.texts, opening)
+            elif running.tags:
                 break
             else:
                 failure = BudgetError(
                     f"Stopped after {budget.spent:,} tokens, to stay within max_tokens="
                     f"{budget.most}. The answers so far are kept, so running again carries on."
                 )
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
-            batch = running.pop(future)
-            if (lost := future.exception()) and batch.attempts + 1 < ATTEMPTS:
-                queue.appendleft(batch._replace(attempts=batch.attempts + 1))
-            elif lost:
-                failure = ModelError(f"A batch failed on its worker {ATTEMPTS} times: {lost!r}.")
-            elif isinstance(result := future.result(), LlmrecError):
+        for batch, result in running.ended():
+            if isinstance(result, Lost):
+                failure = ModelError(
+                    f"A batch failed on its worker {ATTEMPTS} times: {result.error!r}."
+                )
+            elif isinstance(result, LlmrecError):
                 failure = result
             else:
                 budget.spent += result.tokens
