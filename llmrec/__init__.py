@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from llmrec.audit.detect import detect as detect
+    from llmrec.certification.certify import certify as certify
     from llmrec.data.dataset import Dataset as Dataset
     from llmrec.data.load import load as load
     from llmrec.data.summary import inspect as inspect
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "audit.detect": "detect",
+    "certification.certify": "certify",
     "data.dataset": "Dataset",
     "data.load": "load",
     "data.summary": "inspect",

@@ -10,6 +10,7 @@ from llmrec.errors import OutputError
 
 MANIFEST = ".llmrec.json"
 MANIFEST_FORMAT = 1
+Place = str | os.PathLike[str]
 
 
 def cache_folder() -> Path:

@@ -12,7 +12,10 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize(("page", "made"), [("core.md", "moved"), ("experiments.md", "results")])
+@pytest.mark.parametrize(
+    ("page", "made"),
+    [("core.md", "moved"), ("experiments.md", "results"), ("certification.md", "found")],
+)
 def test_the_example_runs(page, made):
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
     names = {}

@@ -21,13 +21,12 @@ from llmrec.errors import MethodError, SpecError
 from llmrec.llm.oversight import JobProgress, Oversight, announce
 from llmrec.metrics.detection import detection_metrics
 from llmrec.models.base import Context, Findings, Suspicion
-from llmrec.output import OutputFolder
+from llmrec.output import OutputFolder, Place
 from llmrec.registry.catalogue import methods
 from llmrec.registry.choice import Choice, choose
 from llmrec.registry.needs import check_needs
 from llmrec.registry.plugins import load_plugins
 from llmrec.seeds import check_seed
-from llmrec.serving.folder import Place
 from llmrec.serving.source import hold_out, natural_split, validating_if_asked
 from llmrec.training.fit import fit_model
 from llmrec.training.resources import pick_device, pinned

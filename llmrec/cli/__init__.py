@@ -13,6 +13,7 @@ import typer
 import llmrec
 from llmrec.cli import (
     attack,
+    certify,
     clean,
     compare,
     detect,
@@ -58,6 +59,7 @@ for command in (
     inspect.inspect,
     methods.methods,
     detect.detect,
+    certify.certify,
     attack.attack,
     evaluate.evaluate,
     compare.compare,

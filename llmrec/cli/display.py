@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import json
+import math
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,6 +15,8 @@ import typer
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
+
+    from llmrec.report.document import Table
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
@@ -41,10 +46,39 @@ def print_json(document: object) -> None:
 
 def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     from rich import box
-    from rich.table import Column, Table
+    from rich.table import Column
+    from rich.table import Table as Grid
 
     columns = (Column(heading, overflow="fold") for heading in headings)
-    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = Grid(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
         table.add_row(*(plain("" if value is None else value) for value in row))
     console().print(table)
+
+
+def show_table(table: Table) -> None:
+    """A report's table, under its caption."""
+    console().print(plain(table.caption, "bold"))
+    rows = ([cell.text for cell in row] for group in table.groups for row in group.rows)
+    print_table((heading.text for heading in table.headings), rows)
+    console().print()
+
+
+@contextmanager
+def working(interrupted: str) -> Iterator[Callable[[str], None]]:
+    """Shows what is being done: beside a spinner, or in a log every few seconds."""
+    errors, last = console(stderr=True), -math.inf
+
+    def tell(text: str) -> None:
+        nonlocal last
+        status.update(plain(text))
+        if not errors.is_terminal and time.monotonic() > last + 5:
+            last = time.monotonic()
+            errors.print(plain(text), soft_wrap=True)
+
+    try:
+        with errors.status("Reading") as status:
+            yield tell
+    except KeyboardInterrupt:
+        errors.print(interrupted)
+        sys.exit(130)

@@ -15,3 +15,6 @@ Seed = Annotated[int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="The 
 Device = Annotated[
     str, typer.Option(metavar="NAME", help="cpu, cuda or cuda:N. auto uses a GPU if there is one.")
 ]
+Workers = Annotated[
+    int | None, typer.Option(metavar="N", help="Fits at a time. Default: one for each core.")
+]

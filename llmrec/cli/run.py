@@ -8,7 +8,7 @@ import typer
 
 from llmrec.cli.data_options import with_read_options
 from llmrec.cli.display import JsonFlag, console, plain, print_json
-from llmrec.cli.options import Device, Plugins
+from llmrec.cli.options import Device, Plugins, Workers
 
 
 def _repeated(flag: str, metavar: str, help: str) -> Any:
@@ -50,9 +50,7 @@ def run(
     dry: Annotated[
         bool, typer.Option("--dry-run", help="List the cells and what is done.")
     ] = False,
-    workers: Annotated[
-        int | None, typer.Option(metavar="N", help="Fits at a time. Default: one for each core.")
-    ] = None,
+    workers: Workers = None,
     threads: Annotated[
         int | None, typer.Option(metavar="N", help="For each fit. Default: 1.")
     ] = None,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -19,12 +18,11 @@ from llmrec.experiments.plan import Plan, make_plan
 from llmrec.experiments.record import record_grid
 from llmrec.experiments.results import Results, collect
 from llmrec.experiments.spec import DEMONSTRATION, Spec, read_spec
-from llmrec.output import OutputFolder
+from llmrec.output import OutputFolder, Place
 from llmrec.training.resources import pick_device
-from llmrec.workers import Cluster, Inline, Processes, Workers
+from llmrec.workers import Cluster, Workers, local_workers
 
 RESULTS = "results.csv"
-Place = str | os.PathLike[str]
 
 
 def run(
@@ -120,5 +118,4 @@ def _workers(plan: Plan, jobs: int, count: int | None, ray: str | None) -> Worke
     on_gpu = plan.cells[0].arms[0].device != "cpu"
     if ray and jobs:
         return Cluster(ray, count, plan.spec.threads, on_gpu)
-    count = min(jobs, count or (1 if on_gpu else cpu_count() // plan.spec.threads))
-    return Processes(count) if count > 1 else Inline()
+    return local_workers(jobs, count or (1 if on_gpu else max(1, cpu_count() // plan.spec.threads)))

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from llmrec.data import Dataset
+from llmrec.errors import MethodError
 from llmrec.models.base import Model
 from llmrec.models.graph import user_item_graph
 from llmrec.models.windows import Windows
@@ -60,13 +61,17 @@ class Pass(ABC):
     def scores(self) -> tuple[Tensor, Tensor]:
         """The model's score for each sample's positive, and for its negative."""
 
-    @abstractmethod
     def sites(self) -> dict[str, Tensor]:
         """The vectors that can be shifted, by name, one for each sample. One is ``user``."""
+        raise MethodError(
+            f"{type(self).__name__} must define sites(), or its model not offer them."
+        )
 
-    @abstractmethod
     def shifted(self, shifts: Mapping[str, Tensor]) -> Tensor:
         """The losses with each named site moved by its shift."""
+        raise MethodError(
+            f"{type(self).__name__} must define shifted(), or its model offer no sites."
+        )
 
     def user_squares(self) -> Tensor:
         """The squared length of each sample's user vector, detached."""

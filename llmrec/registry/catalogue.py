@@ -35,6 +35,7 @@ MODEL_NEEDS = {
     "graph": "a graph that can be replaced",
     "sequences": "histories that it reads in order",
     "attention": "attention that can look both ways",
+    "features": "binary features, as a factorization machine has",
     "autograd": "gradients of any order for its parameters",
 }
 

@@ -5,14 +5,19 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, TypeAlias, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from llmrec.errors import MethodError, suggest
 from llmrec.registry.catalogue import DATA_NEEDS, MODEL_NEEDS, Kind, builtin_entries
 
 Fidelity: TypeAlias = Literal["checked", "reconstructed", "original"]
+T = TypeVar("T")
+#: A setting that takes one value, or an array of them.
+Several = Annotated[
+    tuple[T, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])
+]
 
 
 class MethodConfig(BaseModel):

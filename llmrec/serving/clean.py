@@ -18,12 +18,11 @@ from llmrec.data.reading import Reading, locate
 from llmrec.defenses.base import Defense
 from llmrec.errors import DataError, MethodError
 from llmrec.models.base import Context, Findings
-from llmrec.output import OutputFolder
+from llmrec.output import OutputFolder, Place
 from llmrec.registry.catalogue import methods
 from llmrec.registry.choice import Choice, choose, find
 from llmrec.registry.needs import check_needs
 from llmrec.registry.plugins import load_plugins
-from llmrec.serving.folder import Place
 from llmrec.serving.source import read_both, validating_if_asked, without
 from llmrec.training.resources import pinned
 

@@ -14,7 +14,8 @@ from scipy.sparse import csr_array
 
 from llmrec.data import Dataset, SideData
 from llmrec.errors import MethodError
-from llmrec.models.base import Model, VectorModel
+from llmrec.models.base import Model, Ranker, VectorModel
+from llmrec.models.votes import Votes
 from llmrec.registry.choice import find
 from llmrec.registry.declaration import DECLARED
 from llmrec.serving.served import Served, Summary, Vectors
@@ -44,17 +45,23 @@ def has_state(kind: type) -> bool:
 
 
 def can_save(kind: type) -> bool:
-    return is_dot_product(kind) or has_state(kind)
+    return is_dot_product(kind) or has_state(kind) or kind is Votes
 
 
 def encode(served: Served, trained: Dataset) -> tuple[Restorer | None, Arrays]:
-    """A dot-product model is kept as its vectors; any other as its state and its training data."""
+    """A dot-product model is kept as its vectors, an ensemble as its votes, and any other as its
+    state and its training data.
+    """
     model, restorer = served.model, None
     arrays: Arrays = {"seen/starts": served.seen.indptr, "seen/items": served.seen.indices}
     arrays["popularity"] = served.popularity
     tables = {"users": served.users.to_frame("user"), "items": served.items}
     if isinstance(model, VectorModel) and _suits_vectors(model):
         arrays["vectors/users"], arrays["vectors/items"] = model.vectors(np.arange(trained.n_users))
+    elif isinstance(model, Votes):
+        votes = model.votes
+        arrays |= {"votes/counts": votes.data, "votes/items": votes.indices}
+        arrays["votes/starts"] = votes.indptr
     else:
         assert isinstance(model, Model)
         restorer = Restorer(
@@ -77,8 +84,13 @@ def decode(summary: Summary, restorer: Restorer | None, arrays: Arrays) -> Serve
     parts = np.ones(len(indices), np.bool_), indices, arrays["seen/starts"]
     seen = csr_array(parts, (len(users), len(items)))
     seen.check_format()
-    if restorer is None:
-        model: Model = Vectors(arrays["vectors/users"], arrays["vectors/items"])
+    model: Ranker
+    if "votes/counts" in arrays:
+        counts = arrays["votes/counts"], arrays["votes/items"], arrays["votes/starts"]
+        model = Votes(csr_array(counts, (summary.users, len(items))))
+        model.votes.check_format()
+    elif restorer is None:
+        model = Vectors(arrays["vectors/users"], arrays["vectors/items"])
     else:
         ids, side = (users[: summary.users], items["item"]), SideData(**_under("side/", tables))
         model = _create(restorer)

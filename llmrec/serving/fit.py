@@ -18,13 +18,13 @@ from llmrec.defenses.base import Defense
 from llmrec.errors import LlmrecError, MethodError, SpecError
 from llmrec.models.base import Context, Findings, Follower, Model, Ranker, Seen
 from llmrec.models.popularity import Popularity
-from llmrec.output import OutputFolder
+from llmrec.output import OutputFolder, Place
 from llmrec.registry.choice import NONE, Choice, Part, choose
 from llmrec.registry.declaration import Declaration
 from llmrec.registry.needs import check_needs
 from llmrec.registry.plugins import load_plugins
 from llmrec.serving.codec import Restorer, can_save, decode, encode
-from llmrec.serving.folder import DESCRIPTION, Place, save
+from llmrec.serving.folder import DESCRIPTION, save
 from llmrec.serving.served import Served, Summary
 from llmrec.serving.source import hold_out, natural_split, read_both
 from llmrec.training.fit import Fit, fit_model
@@ -122,12 +122,14 @@ class _Witness(Defense):
     about = Declaration("witness", "", "original", frozenset(), None, None, 1)
     joins_late = True
 
-    def __init__(self, fits: list[Made]) -> None:
+    def __init__(self, fits: list[Made], users: int) -> None:
         super().__init__()
-        self.fits = fits
+        self.fits, self.users = fits, users
 
     def wrap_fit(self, fit: Fit, data: Dataset, context: Context) -> Ranker:
         self.chosen: dict[str, Any] = {}
+        # An ensemble fits thousands of models to samples of the users.
+        self.fits[:] = [each for each in self.fits if each.data.n_users == self.users]
         self.fits.append(Made(fit(data, context), data, self.chosen))
         return self.fits[-1].model
 
@@ -138,9 +140,12 @@ class _Witness(Defense):
 
 def fit_watched(model: Choice, defense: Choice, data: Dataset, context: Context) -> Made:
     fits: list[Made] = []
-    watched = Choice(defense.text, (*defense.parts, Part(_Witness, {"fits": fits})))
+    watched = Choice(
+        defense.text, (*defense.parts, Part(_Witness, {"fits": fits, "users": data.n_users}))
+    )
     fitted = fit_model(model, watched, data, context)
-    other = Made(fitted, fits[-1].data if fits else data)
+    whole = [data, *(each.data for each in fits if each.data.n_users == data.n_users)]
+    other = Made(fitted, whole[-1])
     return next((each for each in fits if each.model is fitted), other)
 
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
@@ -19,7 +18,7 @@ from pydantic import BaseModel, Field
 from safetensors import SafetensorError
 
 from llmrec.errors import LlmrecError, OutputError
-from llmrec.output import OutputFolder
+from llmrec.output import OutputFolder, Place
 from llmrec.registry.plugins import load_plugins
 from llmrec.serving.codec import Restorer, decode
 from llmrec.serving.served import Served, Summary
@@ -27,7 +26,6 @@ from llmrec.serving.served import Served, Summary
 FORMAT = 1
 DESCRIPTION = "model.json"
 ARRAYS = "arrays-{}.safetensors"
-Place = str | os.PathLike[str]
 
 
 class Description(BaseModel):

@@ -8,8 +8,8 @@ from typing import Any
 import polars as pl
 
 from llmrec.errors import DataError, OutputError
-from llmrec.output import OutputFolder
-from llmrec.serving.folder import Place, load_model, model_files
+from llmrec.output import OutputFolder, Place
+from llmrec.serving.folder import load_model, model_files
 
 WRITERS: dict[str, Callable[[pl.DataFrame, Path], Any]] = {
     ".csv": pl.DataFrame.write_csv,

@@ -24,7 +24,7 @@ SEED = 7
 #: The users who have no events. The last item has none either.
 IDLE = np.array([0, 17, 59])
 #: Settings that keep a fit short, for a method that has them and was not given them.
-SMALL = {"epochs": 4, "dim": 8}
+SMALL = {"epochs": 4, "dim": 8, "samples": 12}
 
 
 class ContractError(AssertionError):

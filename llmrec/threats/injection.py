@@ -4,16 +4,16 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from llmrec.data import Dataset
 from llmrec.errors import DataError, MethodError
 from llmrec.models.base import Indices, Seen
-from llmrec.registry.declaration import MethodConfig
+from llmrec.registry.declaration import MethodConfig, Several
 from llmrec.seeds import stream
 from llmrec.threats.base import Perturbed, Threat
 from llmrec.threats.disguise import add_users
@@ -95,10 +95,9 @@ class Injection(Threat):
     class Config(MethodConfig):
         size: float = Field(0.01, ge=0, le=1, description="Fakes as a share of the real users.")
         targets: int = Field(TARGETS, ge=1, description="How many unpopular items to push.")
-        target_items: Annotated[
-            tuple[str, ...],
-            BeforeValidator(lambda ids: [ids] if isinstance(ids, str | int) else ids),
-        ] = Field((), description="The ids of the items to push, in place of unpopular ones.")
+        target_items: Several[str] = Field(
+            (), description="The ids of the items to push, in place of unpopular ones."
+        )
 
         @model_validator(mode="after")
         def _one_way_to_give_targets(self) -> "Injection.Config":

@@ -27,9 +27,7 @@ class Samples:
         if not len(usable):
             raise DataError(f"No user of {data.name} has both a chosen and an unchosen item.")
         self.count = int(lengths[usable].sum())
-        self.batch_size = (
-            config.batch if config.batch != "auto" else _batch_size(self.count, config)
-        )
+        self.batch_size = batch_size(self.count, config)
         self._pool = usable if config.sampling == "users" else np.repeat(usable, lengths[usable])
         self._sampler, self._device = Sampler(data.matrix), device
         self._items = data.matrix.indices.astype(np.int64)
@@ -61,5 +59,7 @@ class Samples:
         return torch.from_numpy(values).to(self._device)
 
 
-def _batch_size(samples: int, config: Network.Config) -> int:
+def batch_size(samples: int, config: Network.Config) -> int:
+    if config.batch != "auto":
+        return config.batch
     return max(config.smallest, 1 << round(np.log2(min(samples, LARGE) / config.steps + 1)))

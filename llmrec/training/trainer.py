@@ -54,9 +54,14 @@ class Trainer:
     def __init__(
         self, network: Network, data: Dataset, context: Context, native: bool = True
     ) -> None:
-        self.network, self.context = network, context
         network.native = native and context.device == "cpu"
         network.build(data)
+        self.begin(network, context)
+        self.replace_data(data)
+
+    def begin(self, network: Network, context: Context) -> None:
+        """Take on a network that has been built."""
+        self.network, self.context = network, context
         network.to(context.device)
         self.optimizer = self.optimizer_for(network)
         #: The defences whose hooks the loop calls.
@@ -64,7 +69,6 @@ class Trainer:
         #: Epochs finished.
         self.epoch = 0
         self._rng = context.rng("samples")
-        self.replace_data(data)
 
     def optimizer_for(self, module: nn.Module) -> RowAdam:
         """A fresh optimiser with the network's rates."""

@@ -12,7 +12,7 @@ from llmrec.data.reading import Part
 _TEXT = pl.col("line")
 
 
-def _lines(file: TextFile) -> Iterator[pl.DataFrame]:
+def text_lines(file: TextFile) -> Iterator[pl.DataFrame]:
     for first, text in file.blocks():
         block = numbered(pl.read_lines(text.encode()), first)
         yield block.with_columns(_TEXT.str.strip_chars()).filter(_TEXT != "")
@@ -44,7 +44,7 @@ def read_adjacency(file: TextFile) -> Table:
 
     def blocks() -> Iterator[pl.DataFrame]:
         ids, alone = _TEXT.str.extract_all(r"[^\s,]+"), 0
-        for block in _lines(file):
+        for block in text_lines(file):
             block = block.select(LINE, user=ids.list.first(), item=ids.list.slice(1))
             listing = block.filter(pl.col("item").list.len() > 0)
             alone += block.height - listing.height
@@ -68,7 +68,7 @@ def read_netflix(file: TextFile) -> Table:
     def blocks() -> Iterator[pl.DataFrame]:
         heading, movie = _TEXT.str.ends_with(":"), None
         fields = _TEXT.str.splitn(",", 3).struct.rename_fields(["user", "rating", "date"])
-        for block in _lines(file):
+        for block in text_lines(file):
             item = pl.when(heading).then(_TEXT.str.head(-1)).forward_fill()
             block = block.with_columns(item=item.fill_null(pl.lit(movie, pl.String)))
             movie = block["item"][-1] if block.height else movie
@@ -82,7 +82,7 @@ def read_netflix(file: TextFile) -> Table:
 def read_netflix_titles(file: TextFile) -> Table:
     """``movie,year,title``, where a title's commas are not quoted."""
     fields = _TEXT.str.splitn(",", 3).struct.rename_fields(["item", "year", "title"])
-    blocks = (block.select(LINE, fields.struct.unnest()) for block in _lines(file))
+    blocks = (block.select(LINE, fields.struct.unnest()) for block in text_lines(file))
     return _table(file, "netflix", blocks)
 
 
@@ -91,7 +91,7 @@ def read_libfm(file: TextFile) -> Table:
 
     def blocks() -> Iterator[pl.DataFrame]:
         tokens, width = _TEXT.str.extract_all(r"\S+"), 0
-        for block in _lines(file):
+        for block in text_lines(file):
             width = width or max(3, block.select(tokens.list.len().mode().max()).item() or 0)
             names = ["user", "item", *(f"field_{n}_id" for n in range(3, width))]
             whole = _TEXT.str.contains(rf"^\S+(\s+\d+:\S+){{{width - 1}}}$")
@@ -121,7 +121,7 @@ def read_mind(file: TextFile) -> Table:
     def blocks() -> Iterator[pl.DataFrame]:
         log = pl.concat(
             block.select(LINE, fields, problem).with_columns(items=clicked)
-            for block in _lines(file)
+            for block in text_lines(file)
         ).sort(shown, maintain_order=True)
         yield log.filter(pl.col(PROBLEM).is_not_null()).select(
             LINE, PROBLEM, "user", item=pl.lit(None, pl.String)

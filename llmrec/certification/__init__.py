@@ -1,0 +1,1 @@
+"""Proofs of robustness: of a classifier against changed features, and of lists against fakes."""

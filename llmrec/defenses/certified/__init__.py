@@ -1,0 +1,1 @@
+"""Defences that come with a proof."""
