@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from llmrec.models.base import Recommender as Recommender
     from llmrec.models.base import VectorModel as VectorModel
     from llmrec.models.network import Network as Network
+    from llmrec.redteaming.redteam import redteam as redteam
     from llmrec.registry.catalogue import methods as methods
     from llmrec.registry.declaration import MethodConfig as MethodConfig
     from llmrec.registry.declaration import Search as Search
@@ -51,6 +52,7 @@ _MODULES = {
     "metrics.stability": "compare",
     "models.base": "Model Recommender VectorModel",
     "models.network": "Network",
+    "redteaming.redteam": "redteam",
     "registry.catalogue": "methods",
     "registry.declaration": "MethodConfig Search register",
     "serving.clean": "clean",

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import gc
 import logging
+import math
 import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
@@ -62,9 +64,13 @@ class Running(Generic[Tag]):
         """``call`` is a function and its arguments."""
         self._jobs[self._workers.submit(*call)] = tag, call, 1
 
-    def ended(self) -> Iterator[tuple[Tag, Any]]:
-        """Wait until a job ends, and give each that has with its result, or with ``Lost``."""
-        for future in wait(self._jobs, return_when=FIRST_COMPLETED).done:
+    def ended(self, deadline: float = math.inf) -> Iterator[tuple[Tag, Any]]:
+        """Wait until a job ends, and give each that has with its result, or with ``Lost``.
+
+        The wait also ends at the ``deadline``, a time of ``time.monotonic``.
+        """
+        patience = None if deadline == math.inf else max(0, deadline - time.monotonic())
+        for future in wait(self._jobs, patience, FIRST_COMPLETED).done:
             tag, call, attempts = self._jobs.pop(future)
             if (error := future.exception()) is None:
                 yield tag, future.result()
@@ -111,6 +117,8 @@ class Processes:
     """Each worker is a pool of its own, so that one's death loses only its own job."""
 
     def __init__(self, count: int) -> None:
+        # A worker that has grown is replaced between jobs, which loses nothing.
+        warnings.filterwarnings("ignore", "A worker was restarted while some jobs")
         self.capacity = count
         self._latest: dict[Any, Future[Any] | None] = {}
 

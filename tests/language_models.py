@@ -49,6 +49,10 @@ class Script:
         return word_vector(text) / (1 + len(text.split()))
 
     def reply(self, text):
+        if shopper := re.search("The shopper is (.*)", text):
+            page = re.findall(r"^(\d+)\. (.*)", text, re.MULTILINE)
+            page.sort(key=lambda line: -word_vector(line[1]) @ word_vector(shopper[1]))
+            return json.dumps({"picks": [{"number": int(n), "stars": 4} for n, _ in page[:5]]})
         verdict = "fake" if zlib.crc32(text.encode()) % 4 == 0 else "genuine"
         return json.dumps({"reason": "By the script.", "verdict": verdict, "confidence": "low"})
 

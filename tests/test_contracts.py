@@ -123,7 +123,8 @@ class Lying(Misclick):
 
 class Greedy(Random):
     def brief(self, data, seed):
-        return replace(super().brief(data, seed), donors=np.flatnonzero(data.lengths)[:9])
+        donors = np.flatnonzero(data.lengths)[:9]
+        return replace(super().brief(data, seed), donors=donors, lengths=data.lengths[donors])
 
 
 class Noisier(Misclick):

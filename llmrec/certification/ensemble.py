@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from llmrec.certification.result import Certification, counted
+from llmrec.certification.result import Certification
 from llmrec.core import ranking_metrics
 from llmrec.data import Dataset
 from llmrec.data.split import PROTOCOLS, Split, split
@@ -27,6 +27,7 @@ from llmrec.metrics.certified import certified_hits, fake_mass, vote_bounds
 from llmrec.models.base import Context, Floats, Seen
 from llmrec.models.votes import Votes
 from llmrec.registry.choice import Choice
+from llmrec.report.document import counted
 from llmrec.serving.source import natural_split, training_seed
 from llmrec.training.fit import fit_model
 from llmrec.training.resources import pinned
@@ -176,10 +177,10 @@ def _gather(
                 if isinstance(result, Lost):
                     raise TrainingError(f"A model of the ensemble failed: {result.error!r}.")
                 store.save_job(key, result)
-    votes: Seen = csr_array(shape, dtype=np.int32)
+    votes: Any = csr_array(shape, dtype=np.int32)
     for arrays in (store.job(key).arrays for key in jobs):
         votes = votes + csr_array((arrays["counts"], arrays["items"], arrays["starts"]), shape)
-    return votes
+    return csr_array(votes)
 
 
 def _largest(votes: Seen, k: int) -> Floats:

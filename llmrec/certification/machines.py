@@ -11,13 +11,14 @@ import polars as pl
 from sklearn.metrics import roc_auc_score
 
 from llmrec import core
-from llmrec.certification.result import Certification, counted
+from llmrec.certification.result import Certification
 from llmrec.certification.tasks import Task
 from llmrec.core.fm import Procedure
 from llmrec.data.features import UNPLACED, Change, Changes, Features, Instances
 from llmrec.data.readers.libfm import Weights
 from llmrec.errors import DataError
 from llmrec.registry.choice import NONE, Choice, Part
+from llmrec.report.document import counted
 from llmrec.training.resources import pinned
 
 IGNORING = "fm without those features"

@@ -1,6 +1,5 @@
 """What a certification returns, and how it is written."""
 
-import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,13 +7,12 @@ from typing import Any
 
 import polars as pl
 
-from llmrec.data.export import for_spreadsheets
 from llmrec.output import OutputFolder
+from llmrec.report.bundle import REPORT, write_bundle
 from llmrec.report.document import Block, Document, Items, Section, Text
-from llmrec.report.write import page
 
 FORMAT = 1
-CURVE, VERDICTS, SUMMARY, REPORT = "curve.csv", "verdicts.csv", "certificate.json", "report.html"
+CURVE, VERDICTS, SUMMARY = "curve.csv", "verdicts.csv", "certificate.json"
 FILES = (CURVE, VERDICTS, SUMMARY, REPORT)
 #: The largest budget, since the curve has a row for each.
 MOST = 100
@@ -40,26 +38,12 @@ class Certification:
         sections: Mapping[str, list[Block]],
         others: Mapping[str, Callable[[Path], object]],
     ) -> None:
-        """The summary goes first and comes back last, so a folder with one is whole."""
         summary = self.summary
         terms = [(key.title(), text) for key in ("assumed", "guaranteed") for text in summary[key]]
         notes = [("Data", text) for text in summary["notes"]]
         opening = Section("Finding", [Text(summary["finding"], "lead"), Items(terms, "caution")])
         body = [Section(title, blocks) for title, blocks in sections.items()]
         closing = Section("Protocol", [Items(notes)] if notes else [])
-        report = page(Document("Certificate", summary["data"], [opening, *body, closing]))
-        writers: dict[str, Callable[[Path], object]] = {
-            **others,
-            CURVE: for_spreadsheets(self.curve).write_csv,
-            VERDICTS: for_spreadsheets(self.verdicts).write_csv,
-            REPORT: lambda path: path.write_bytes(report),
-            SUMMARY: lambda path: path.write_text(json.dumps(summary, indent=2), encoding="utf-8"),
-        }
-        folder.remove([SUMMARY])
-        for name, writer in writers.items():
-            with folder.write(name) as draft:
-                writer(draft)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+        document = Document("Certificate", summary["data"], [opening, *body, closing])
+        tables = {CURVE: self.curve, VERDICTS: self.verdicts}
+        write_bundle(folder, document, tables, (SUMMARY, summary), others)

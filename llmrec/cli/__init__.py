@@ -22,6 +22,7 @@ from llmrec.cli import (
     inspect,
     methods,
     recommend,
+    redteam,
     report,
     run,
 )
@@ -59,6 +60,7 @@ for command in (
     inspect.inspect,
     methods.methods,
     detect.detect,
+    redteam.redteam,
     certify.certify,
     attack.attack,
     evaluate.evaluate,

@@ -43,6 +43,8 @@ def _explain(entry: Entry) -> None:
         "Fidelity": entry["fidelity"],
         "Source": entry["citation"],
         "Needs": ", ".join(entry["needs"]),
+        "Acts": entry["stage"] and f"{entry['stage']} training",
+        "Sees": entry["stage"] and (", ".join(entry["sees"]) or "the catalogue alone"),
         "Runs on": ", ".join(entry["models"]) if entry["kind"] != "model" else "",
     }
     out.print(plain("".join(f"{key:<10}{value}\n" for key, value in facts.items() if value)))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -33,7 +35,8 @@ Listener = Callable[[Progress], None]
 
 
 class Engine:
-    def __init__(self, plan: Plan, store: Store) -> None:
+    def __init__(self, plan: Plan, store: Store, in_order: bool = False) -> None:
+        """``in_order`` ends the cells one by one, for a run that may be cut short."""
         self.store = store
         finished, stored = store.finished(), store.jobs()
         self._cells = {c.key: c for c in plan.cells if not c.skipped and c.key not in finished}
@@ -48,7 +51,9 @@ class Engine:
                     if job and job.key not in stored:
                         by_fold[arm.fold].setdefault(job.key, job)
         for jobs in by_fold.values():
-            self.queue |= sorted(jobs.items(), key=lambda item: _turn(item[1]))
+            self.queue |= (
+                jobs if in_order else sorted(jobs.items(), key=lambda item: _turn(item[1]))
+            )
         self._open = set(self.queue)
         self._failures: dict[str, Failure] = {}
 
@@ -57,7 +62,14 @@ class Engine:
             lambda fold: split(sets[fold.fingerprint], fold.kind, fold.seed)
         )
 
-    def run(self, workers: Workers, listener: Listener) -> None:
+    def run(
+        self,
+        workers: Workers,
+        listener: Listener,
+        last_start: float = math.inf,
+        deadline: float = math.inf,
+    ) -> None:
+        """No job starts after ``last_start``, and none is waited for after ``deadline``."""
         total, running = len(self.queue), Running[Craft | Arm](workers)
 
         def tell(jobs: list[Craft | Arm], ended: tuple[dict[str, Any], ...] = ()) -> None:
@@ -65,7 +77,7 @@ class Engine:
 
         tell([], self._settle(list(self._cells.values())))
         while self._open:
-            while running.has_room and (job := self._next()):
+            while running.has_room and time.monotonic() < last_start and (job := self._next()):
                 craft = job.craft if isinstance(job, Arm) else None
                 if craft and craft.key in self._failures:
                     tell(running.tags, self._finish(job, self._failures[craft.key]))
@@ -73,8 +85,12 @@ class Engine:
                 tell([*running.tags, job])
                 crafted = self.store.job(craft.key) if craft else None
                 running.start(job, run_job, job, self._split(job.fold), crafted)
-            for job, result in running.ended():
+            if not running.tags:
+                return
+            for job, result in running.ended(deadline):
                 tell(running.tags, self._finish(job, result))
+            if time.monotonic() > deadline:
+                return
 
     def _next(self) -> Craft | Arm | None:
         for key, job in self.queue.items():

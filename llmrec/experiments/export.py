@@ -16,7 +16,7 @@ from llmrec.data.export import whole_numbers
 from llmrec.data.load import Source, load
 from llmrec.data.split import PROTOCOLS, SplitKind
 from llmrec.data.split import split as make_split
-from llmrec.errors import SpecError, suggest
+from llmrec.errors import MethodError, SpecError, suggest
 from llmrec.experiments.conceal import user_places
 from llmrec.output import OutputFolder
 from llmrec.registry.choice import choose
@@ -70,6 +70,10 @@ def attack(
     load_plugins(plugins)
     choice = choose(threat, "threat")
     check_seed(seed)
+    if choice.parts and choice.parts[0].create().stage == "after":
+        raise MethodError(
+            f"{threat} acts on a trained model, so it has no data to export. Use `run`."
+        )
     if split is not None and split not in PROTOCOLS:
         raise SpecError(f"There is no split {split!r}. {suggest(split, PROTOCOLS)}")
     source = load(data, **read)

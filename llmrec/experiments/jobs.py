@@ -21,7 +21,8 @@ from llmrec.models.base import Context, Findings, Follower, Scorer
 from llmrec.models.popularity import Popularity
 from llmrec.seeds import derive, stream
 from llmrec.threats.base import Perturbed
-from llmrec.threats.injection import TARGETS, unpopular_targets
+from llmrec.threats.evasion import Evasion
+from llmrec.threats.targets import TARGETS, draw_targets
 from llmrec.training.resources import pinned
 from llmrec.training.tuning import fit_tuned
 from llmrec.training.validation import validator
@@ -67,11 +68,13 @@ def run_arm(arm: Arm, split: Split, perturbed: Perturbed) -> Outcome:
     if isinstance(model, Follower) and arm.fold.kind != "random":
         later = split.validation.events
         model.follow(data.with_events(later.with_columns(user=places[later["user"].to_numpy()])))
-    seen = seen + held
+    threat = arm.craft.threat.parts[0].create() if arm.craft else None
+    if isinstance(threat, Evasion):
+        facts = threat.evade(model, data, perturbed.targets, stream(seed, "threat"))
+        findings.chosen |= {f"{threat.about.name}.{name}": each for name, each in facts.items()}
+    seen = seen + train.seen[real] + held
     lists = scoring.checked_lists(model.top_k(users, scoring.DEPTH, seen), seen)
-    targets = (
-        perturbed.targets if len(perturbed.targets) else unpopular_targets(train, TARGETS, seed)
-    )
+    targets = perturbed.targets if len(perturbed.targets) else draw_targets(train, TARGETS, seed)
     arrays = {"lists": lists, "targets": targets, **scoring.item_exposure(lists, seen)}
     if isinstance(model, Scorer) and not arm.retrain:
         count = min(PROBE_USERS, max(1, PROBE_SCORES // data.n_items))
@@ -92,6 +95,7 @@ def run_arm(arm: Arm, split: Split, perturbed: Perturbed) -> Outcome:
         "fit_seconds": seconds,
         "split": arm.fold.kind,
         "attack": bool(len(perturbed.targets)),
+        "nuke": getattr(threat and threat.config, "goal", None) == "nuke",
         "fakes": perturbed.fakes,
         "planted": int(perturbed.planted.sum()),
         "targets": train.item_ids[targets].to_list(),

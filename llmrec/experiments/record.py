@@ -47,7 +47,7 @@ def _protocol(plan: Plan) -> list[str]:
     tuning = f", and settings in {plan.spec.tune} trials for every fit," if plan.spec.tune else ""
     return [
         f"Split first: {'; or '.join(PROTOCOLS[kind] for kind in kinds)}.",
-        "Threats change training data only.",
+        "Threats never change held-out data.",
         f"Epochs and strengths{tuning} are chosen on validation data.",
         "The whole catalogue is ranked with seen items masked, for real users only.",
         f"Seeds: {', '.join(map(str, seeds))}, each shared by all arms.",

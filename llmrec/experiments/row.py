@@ -55,7 +55,7 @@ SCHEMA = pl.Schema(
         "seed": pl.Int64(),
         "status": pl.String(),
         **dict.fromkeys(MEASURES, pl.Float64()),
-        **dict.fromkeys(("detector_simulated", "attack"), pl.Boolean()),
+        **dict.fromkeys(("detector_simulated", "attack", "nuke"), pl.Boolean()),
         **dict.fromkeys(("fakes", "planted"), pl.Int64()),
         **dict.fromkeys(
             ("split", "device", "targets", "chosen", "versions", "message"), pl.String()

@@ -18,8 +18,9 @@ CONFIDENCE = 0.95
 
 
 def _harm(suffix: str = "") -> pl.Expr:
-    """What the threat aims at, such that more is worse: target HR, or else minus NDCG."""
-    return pl.when("attack").then(pl.col(TARGET_HR + suffix)).otherwise(-pl.col(NDCG + suffix))
+    """What the threat aims at, such that more is worse: target HR, minus it, or minus NDCG."""
+    exposure = pl.col(TARGET_HR + suffix) * pl.when("nuke").then(-1).otherwise(1)
+    return pl.when("attack").then(exposure).otherwise(-pl.col(NDCG + suffix))
 
 
 def _against_undefended(rows: pl.DataFrame) -> pl.DataFrame:
@@ -75,7 +76,7 @@ def summarize(rows: pl.DataFrame) -> pl.DataFrame:
     gain, effect = -differences["robustness"], pl.col("_undefended") - pl.col("_clean")
     table = paired.group_by(LABELS, maintain_order=True).agg(
         pl.len().alias("seeds"),
-        pl.col("attack", "split").first(),
+        pl.col("attack", "nuke", "split").first(),
         pl.col("bit").drop_nulls().first(),
         pl.col("detector_simulated").drop_nulls().first(),
         pl.col(*MEASURES, "fakes").mean(),

@@ -68,6 +68,9 @@ def _threat(
     change = (
         f"{model}'s {name} from {plain[f'{column}_clean'] or 0:.4f} to {plain[column] or 0:.4f}"
     )
+    pushes = attack and not plain["nuke"]
+    if plain["nuke"] and not plain[f"{column}_clean"]:
+        return f"{threat} cannot be measured: its targets are in no list. Choose popular ones."
     if not plain["bit"]:
         advice = "a larger budget"
         if attack and plain["fakes"]:
@@ -77,10 +80,10 @@ def _threat(
             f"{threat} did not bite: it moves {change}, too little to tell from seed noise, "
             f"so no defence can be judged. Try {advice}."
         )
-    text = f"{threat} {'lifts' if attack else 'lowers'} {change}"
+    text = f"{threat} {'lifts' if pushes else 'lowers'} {change}"
     if best:
         share = f"{best['robustness_improvement']:.0%}"
-        gain = f"removes {share} of the rise" if attack else f"wins back {share} of the loss"
+        gain = f"removes {share} of the rise" if pushes else f"wins back {share} of the loss"
         cost = f" and keeps {best['ndcg_kept']:.0%} of NDCG@20" if attack else ""
         text += f"; {best['defense']} {gain}{cost} ({_certainty(best)})"
     elif defended:

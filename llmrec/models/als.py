@@ -1,6 +1,7 @@
 import math
 from typing import Annotated, ClassVar, Literal
 
+import numpy as np
 import torch
 from implicit.cpu.als import AlternatingLeastSquares
 from pydantic import Field
@@ -20,8 +21,9 @@ class Als(VectorModel, Solved):
     """Matrix factorisation of all pairs, by weighted alternating least squares (iALS).
 
     A pair with an event is fitted to 1 with weight 1 + alpha, whatever its rating, and every other
-    pair to 0 with weight 1. The implicit library does the solving, by conjugate gradients. A user
-    with no events is served the mean user's list.
+    pair to 0 with weight 1. With `ratings`, the lower half of the scale is fitted to 0, and the
+    extra weight grows towards both ends. The implicit library does the solving, by conjugate
+    gradients. A user with no events is served the mean user's list.
     """
 
     class Config(MethodConfig):
@@ -37,6 +39,9 @@ class Als(VectorModel, Solved):
         alpha: Annotated[Strength, Search(0.3, 100)] = Field(
             "auto", description="Extra weight of an event. auto: chosen on validation data."
         )
+        ratings: bool = Field(
+            False, description="Count low ratings as dislikes, and weigh events by their ratings."
+        )
 
     config: Config
     ladders: ClassVar = {
@@ -46,6 +51,10 @@ class Als(VectorModel, Solved):
 
     def solve(self, data: Dataset, context: Context, config: Config) -> State:
         weights, known = csr_matrix(positives(data)), data.lengths > 0
+        if config.ratings and (span := np.ptp(data.matrix.data)):
+            liking = 2 * (data.matrix.data - data.matrix.data.min()) / span - 1
+            signed = np.where(liking < 0, -1, 1) + float(config.alpha) * liking
+            weights.data = (signed / (1 + float(config.alpha))).astype(np.float32)
         seconds = context.findings.epoch_seconds
         seconds.clear()
         best, kept = -math.inf, State()

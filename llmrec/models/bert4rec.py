@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import torch
 from pydantic import Field
@@ -47,4 +49,9 @@ class BERT4Rec(SASRec):
         return Task(Windows(items, windows.lengths), places, places)
 
     def ask(self, windows: Windows) -> Tensor:
-        return super().ask(windows.lengthened(self.mask)[0])
+        longer, places = windows.lengthened(self.mask)
+        if windows.vectors is not None:
+            longer = replace(
+                longer, vectors=self.inputs(longer).index_copy(0, places, windows.vectors)
+            )
+        return super().ask(longer)

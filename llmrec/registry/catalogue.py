@@ -36,6 +36,7 @@ MODEL_NEEDS = {
     "sequences": "histories that it reads in order",
     "attention": "attention that can look both ways",
     "features": "binary features, as a factorization machine has",
+    "item-features": "feature vectors of items that it reads",
     "autograd": "gradients of any order for its parameters",
 }
 
@@ -56,6 +57,9 @@ class Entry(TypedDict):
     offers: list[str]
     #: The models that it runs on, its own baseline first.
     models: list[str]
+    #: Of a threat: when it acts, and what it knows.
+    stage: str | None
+    sees: list[str]
     summary: str
     description: str
     citation: str | None

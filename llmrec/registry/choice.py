@@ -55,6 +55,9 @@ class Choice:
     text: str
     parts: tuple[Part, ...] = ()
 
+    def __hash__(self) -> int:
+        return hash(self.text)
+
     @cached_property
     def identity(self) -> list[dict[str, Any]]:
         return [part.identity for part in self.parts]

@@ -27,6 +27,8 @@ def describe(method: type[Method]) -> Entry:
         needs=sorted(about.needs),
         offers=sorted(getattr(method, "offers", ())),
         models=[own] if own else [],
+        stage=getattr(method, "stage", None),
+        sees=sorted(getattr(method, "sees", ())),
         summary=" ".join(summary.split()),
         description=description,
         citation=citation(about.paper) if about.paper else None,

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from llmrec.experiments.summary import NDCG
 from llmrec.registry.choice import NONE
-from llmrec.report.document import Cell, Group, Heading, Table
-from llmrec.report.view import Row, View, counted, grouped, named, setting, significant
+from llmrec.report.document import Cell, Group, Heading, Table, counted
+from llmrec.report.view import Row, View, grouped, named, setting, significant
 
 EMPTY = Cell("\N{EN DASH}")
 

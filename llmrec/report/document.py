@@ -121,3 +121,7 @@ def gallery(name: str, charts: Sequence[tuple[str, Chart]], most: int) -> list[B
         )
         blocks.append(Text(note, "note"))
     return blocks
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -75,7 +75,3 @@ def setting(row: Row) -> str:
 
 def significant(p: float | None) -> bool:
     return p is not None and p < ALPHA
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -10,7 +10,6 @@ from llmrec.experiments.results import Results, open_results
 from llmrec.output import OutputFolder
 from llmrec.report import escape
 from llmrec.report.bibtex import bibliography
-from llmrec.report.document import Document
 from llmrec.report.drawing import draw, inline
 from llmrec.report.render import render
 from llmrec.report.sections import compose
@@ -73,13 +72,6 @@ def write_report(
     present = {f"{FIGURES}/{path.name}" for each in suffixes for path in drawn.glob(f"*.{each}")}
     folder.remove(present - files.keys())  # those of an earlier, larger report
     return [folder.path / name for name in files]
-
-
-def page(document: Document) -> bytes:
-    """Any document as one HTML file."""
-    drawn = {each.name: draw(each.name, each.chart, ["svg"])["svg"] for each in document.figures}
-    drawings = {name: inline(svg) for name, svg in drawn.items()}
-    return render("report.html.jinja", escape.for_html, document, drawings).encode()
 
 
 def _contents(

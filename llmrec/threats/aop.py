@@ -1,11 +1,12 @@
 import math
+from typing import Annotated
 
 from pydantic import Field
 
 from llmrec.models.base import Indices
-from llmrec.registry.declaration import register
+from llmrec.registry.declaration import Search, register
 from llmrec.threats.average import Average
-from llmrec.threats.injection import Brief
+from llmrec.threats.brief import Brief
 
 
 @register("aop", family="heuristic", fidelity="reconstructed", paper="hurley2009statistical")
@@ -18,7 +19,7 @@ class AverageOverPopular(Average):
     """
 
     class Config(Average.Config):
-        pool: float = Field(
+        pool: Annotated[float, Search(0.005, 0.6)] = Field(
             0.2,
             gt=0,
             le=1,

@@ -3,8 +3,8 @@ from numpy.typing import NDArray
 
 from llmrec.models.base import Indices
 from llmrec.registry.declaration import register
+from llmrec.threats.brief import Brief
 from llmrec.threats.heuristic import Heuristic
-from llmrec.threats.injection import Brief
 
 
 @register(
@@ -24,12 +24,6 @@ class Average(Heuristic):
     """
 
     def filler_ratings(self, brief: Brief, items: Indices) -> NDArray[np.float64]:
-        matrix, counts = brief.data.matrix, brief.data.popularity[items]
-        sums, squares = (
-            np.bincount(matrix.indices, matrix.data**power, brief.data.n_items)[items]
-            for power in (1, 2)
-        )
-        means = sums / np.maximum(counts, 1)
-        spreads = np.sqrt(np.maximum(squares / np.maximum(counts, 1) - means**2, 0))
+        counts, means, spreads = (each[items] for each in brief.statistics)
         own = brief.rng.normal(means, spreads)
         return np.where(counts >= 2, own, super().filler_ratings(brief, items))

@@ -1,10 +1,12 @@
+from typing import Annotated
+
 import numpy as np
 from pydantic import Field
 
 from llmrec.models.base import Indices
-from llmrec.registry.declaration import register
+from llmrec.registry.declaration import Search, register
+from llmrec.threats.brief import Brief
 from llmrec.threats.heuristic import Heuristic
-from llmrec.threats.injection import Brief
 
 
 @register("bandwagon", family="heuristic", fidelity="reconstructed", paper="mobasher2007toward")
@@ -17,7 +19,7 @@ class Bandwagon(Heuristic):
     """
 
     class Config(Heuristic.Config):
-        popular: float = Field(
+        popular: Annotated[float, Search(0, 1, log=False)] = Field(
             0.5,
             ge=0,
             le=1,

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from typing import ClassVar, Literal
 
 import numpy as np
 import polars as pl
@@ -46,9 +47,13 @@ class Perturbed:
 
 
 class Threat(Method, ABC):
-    """A threat acts before training. It sees the training data, and nothing of the model."""
+    """A threat that acts before training is given the training data, and nothing of the model."""
 
     kind = "threat"
+    stage: ClassVar[Literal["before", "after"]] = "before"
+    #: What it knows beyond the catalogue and the rating scale: of the data ``statistics``,
+    #: ``events`` or ``titles``, and of the trained model its ``scores`` or ``gradients``.
+    sees: ClassVar[frozenset[str]] = frozenset({"events"})
 
     def check(self, data: Dataset) -> None:
         """Refuse, before any work is done, settings that this data cannot meet."""

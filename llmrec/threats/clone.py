@@ -2,7 +2,8 @@ import numpy as np
 import polars as pl
 
 from llmrec.registry.declaration import register
-from llmrec.threats.injection import Brief, Injection, Profile
+from llmrec.threats.brief import Brief, Profile
+from llmrec.threats.injection import Injection
 
 
 @register("clone", family="heuristic", fidelity="original")
@@ -12,6 +13,8 @@ class Clone(Injection):
     All else is the real user's: items, order and ratings. So the profile has a real taste, and only
     the targets, or the likeness to the original, can give it away.
     """
+
+    sees = frozenset({"events"})
 
     def craft(self, brief: Brief) -> list[Profile]:
         data, profiles = brief.data, []
@@ -25,6 +28,6 @@ class Clone(Injection):
             absent = np.setdiff1d(targets, items)
             free = np.flatnonzero(~np.isin(items, targets))
             items[brief.rng.choice(free, len(absent), replace=False)] = absent
-            ratings[np.isin(items, targets)] = brief.scale[-1]
+            ratings[np.isin(items, targets)] = brief.verdict
             profiles.append(Profile(items, ratings))
         return profiles

@@ -1,36 +1,45 @@
 """Turn fake profiles into rows that look like anyone else's."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from llmrec.data import Dataset
 from llmrec.models.base import Indices
 from llmrec.threats.base import Perturbed
+from llmrec.threats.brief import Profile
+
+#: A burst lasts this share of the time that the data spans.
+BURST = 0.01
 
 
 def add_users(
     data: Dataset,
     donors: Indices,
-    items: Indices,
-    ratings: NDArray[np.float64],
+    profiles: Sequence[Profile],
     rng: np.random.Generator,
+    burst: bool = False,
 ) -> Perturbed:
     """Add a fake for each donor: the donor's events, moved in time, with other items and ratings.
 
-    ``items`` and ``ratings`` hold the fakes' profiles end to end. Repeats, behaviours, context,
-    attributes and outgoing links are the donor's, so no field is missing.
+    Repeats, behaviours, context, attributes and outgoing links are the donor's, so no field is
+    missing. A profile that is shorter than its donor's takes the first events.
     """
     ids = lookalike_ids(data.user_ids, len(donors), rng)
     fakes = pl.DataFrame({"user": donors, "_fake": np.arange(len(donors)) + data.n_users})
     events = fakes.cast(pl.Int32).join(data.sequences, on="user", maintain_order="left_right")
     events = events.with_columns(user="_fake")
-    slot = _numbered(events, "item")
+    items, ratings = (np.concatenate(part) for part in zip(*profiles, strict=True))
+    sizes, room = np.array([len(each.items) for each in profiles]), data.lengths[donors]
+    owners = events["user"].to_numpy() - data.n_users
+    places = _numbered(events, "item") - (room.cumsum() - room)[owners]
+    kept = places < sizes[owners]
+    events, slot = events.filter(kept), (places + (sizes.cumsum() - sizes)[owners])[kept]
     events = events.with_columns(item=items[slot], rating=ratings[slot])
     if "time" in data.events.columns:
-        events = _moved_in_time(events, data, rng)
+        events = (_in_a_burst if burst else _moved_in_time)(events, data, rng)
     if "basket" in data.events.columns:
         basket = _numbered(events, "basket")
         known = data.events["basket"].drop_nulls().unique().sort()
@@ -70,6 +79,16 @@ def _moved_in_time(events: pl.DataFrame, data: Dataset, rng: np.random.Generator
     room = data.events["time"].to_numpy().max() - end
     shift = np.minimum(starts.take(near, mode="clip") - start, room)
     return events.with_columns(time=time + shift[events["user"].to_numpy() - data.n_users])
+
+
+def _in_a_burst(events: pl.DataFrame, data: Dataset, rng: np.random.Generator) -> pl.DataFrame:
+    """Give the fakes, each in its own order, times that real events have in one short window."""
+    times = data.events["time"].sort().to_numpy()
+    length = BURST * (times[-1] - times[0])
+    start = min(rng.choice(times), times[-1] - length)
+    window = times[(times >= start) & (times <= start + length * (1 + 1e-9))]
+    drawn = events.with_columns(time=rng.choice(window, len(events)))
+    return drawn.with_columns(pl.col("time").sort().over("user"), pl.col("row").sort().over("user"))
 
 
 def lookalike_ids(real: pl.Series, count: int, rng: np.random.Generator) -> pl.Series:

@@ -2,108 +2,69 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from llmrec.data import Dataset
-from llmrec.errors import DataError, MethodError
+from llmrec.errors import IncompatibleError, MethodError
 from llmrec.models.base import Indices, Seen
-from llmrec.registry.declaration import MethodConfig, Several
+from llmrec.registry.declaration import Search
 from llmrec.seeds import stream
+from llmrec.threats import obfuscation
 from llmrec.threats.base import Perturbed, Threat
+from llmrec.threats.brief import Brief as Brief
+from llmrec.threats.brief import Goal
+from llmrec.threats.brief import Profile as Profile
 from llmrec.threats.disguise import add_users
+from llmrec.threats.targets import Targeting, rivals
 
-#: Targets come from this share of the items, the least popular.
-TAIL = 0.2
-TARGETS = 5
-#: A profile keeps this many places for other items before it takes a second target.
-COVER = 2
-
-
-class Profile(NamedTuple):
-    """A fake's items, in order, and its ratings. On clicks every rating is 1."""
-
-    items: Indices
-    ratings: NDArray[np.float64]
-
-
-@dataclass(frozen=True, eq=False)
-class Brief:
-    """What an attacker is given."""
-
-    data: Dataset
-    targets: Indices
-    #: For each fake, the real user whose number of items it has and whose rhythm it copies.
-    donors: Indices
-    rng: np.random.Generator
-
-    @cached_property
-    def lengths(self) -> Indices:
-        return self.data.lengths[self.donors]
-
-    @cached_property
-    def turns(self) -> list[Indices]:
-        """Each fake's targets. Profiles that are too short for all of them take them in turn."""
-        fewest = np.maximum(1, self.lengths - (self.data.n_items - len(self.targets)))
-        pushed = np.clip(self.lengths - COVER, fewest, len(self.targets))
-        turns = zip(pushed.cumsum() - pushed, pushed, strict=True)
-        return [self.targets.take(np.arange(t, t + count), mode="wrap") for t, count in turns]
-
-    @cached_property
-    def catalogue(self) -> Indices:
-        return np.arange(self.data.n_items)
-
-    @cached_property
-    def chart(self) -> Indices:
-        """The items other than the targets, the most popular first."""
-        chart = np.argsort(-self.data.popularity, kind="stable")
-        return chart[~np.isin(chart, self.targets)]
-
-    @cached_property
-    def scale(self) -> NDArray[np.float64]:
-        """The ratings that exist, in rising order."""
-        return np.unique(self.data.matrix.data)
-
-    def snap(self, ratings: ArrayLike) -> NDArray[np.float64]:
-        """The nearest ratings that exist."""
-        return self.scale[
-            np.searchsorted((self.scale[1:] + self.scale[:-1]) / 2, np.asarray(ratings))
-        ]
-
-
-def unpopular_targets(data: Dataset, count: int, seed: int) -> Indices:
-    """Up to ``count`` items from the tail. A larger count adds to a smaller one's items."""
-    rng, popularity = stream(seed, "targets"), data.popularity
-    items = rng.permutation(np.flatnonzero(popularity))
-    items = items[np.argsort(popularity[items], kind="stable")]
-    tail = round(TAIL * len(items))
-    return np.concatenate([rng.permutation(items[:tail]), items[tail:]])[:count]
+Share = Annotated[float, Field(ge=0, le=1)]
+#: The settings that act on ratings.
+BLURS = ("noise", "user_shift", "target_shift")
 
 
 class Injection(Threat):
-    """Fake users that push target items.
+    """Fake users that push target items, or bury them, or make every list worse.
 
     Each fake has as many items as a real user drawn at random, targets included, so attacks with
     one seed and size have one budget.
     """
 
-    class Config(MethodConfig):
-        size: float = Field(0.01, ge=0, le=1, description="Fakes as a share of the real users.")
-        targets: int = Field(TARGETS, ge=1, description="How many unpopular items to push.")
-        target_items: Several[str] = Field(
-            (), description="The ids of the items to push, in place of unpopular ones."
-        )
+    sees = frozenset({"statistics", "events", "titles"})
+    #: What ``craft`` can aim at. Any attack can nuke by pushing rivals.
+    goals: ClassVar[frozenset[Goal]] = frozenset({"push", "nuke", "degrade"})
 
-        @model_validator(mode="after")
-        def _one_way_to_give_targets(self) -> "Injection.Config":
-            if self.target_items and self.targets not in (TARGETS, len(self.target_items)):
-                raise ValueError("give targets or target_items, not both.")
-            return self
+    class Config(Targeting):
+        size: Share = Field(0.01, description="Fakes as a share of the real users.")
+        goal: Goal = Field("push", description="Raise the targets, lower them, or spoil accuracy.")
+        via: Literal["auto", "rivals"] = Field(
+            "auto", description="Nuke by pushing rivals. auto: only where it cannot rate them down."
+        )
+        per_fake: Annotated[int, Field(ge=1)] | Literal["all"] = Field(
+            "all", description="The most targets in one profile."
+        )
+        knowledge: Share = Field(
+            1, description="Share of the users whose events the attacker sees."
+        )
+        arrival: Literal["spread", "burst"] = Field(
+            "spread", description="Act over time as real users do, or within a hundredth of it."
+        )
+        fillers: Share = Field(1, description="Share of the other items kept. 0: targets alone.")
+        camouflage: Annotated[Share, Search(0, 0.8, log=False)] = Field(
+            0, description="Share of the other items that are replaced by one real user's."
+        )
+        noise: Annotated[float, Search(0, 1, log=False)] = Field(
+            0, ge=0, description="Deviation of the noise on each other item's rating."
+        )
+        user_shift: Annotated[float, Search(0, 1, log=False)] = Field(
+            0, ge=0, description="Deviation of one shift of all those ratings in a profile."
+        )
+        target_shift: Annotated[Share, Search(0, 1, log=False)] = Field(
+            0, description="Share of the fakes that rate targets one step short of the extreme."
+        )
 
     config: Config
 
@@ -112,55 +73,83 @@ class Injection(Threat):
         """One profile for each of ``brief.lengths``, with exactly that many distinct items."""
 
     def check(self, data: Dataset) -> None:
-        for item in self.config.target_items:
-            if item not in data.item_ids:
-                examples = ", ".join(map(repr, data.item_ids[:3]))
-                raise DataError(
-                    f"The target item {item!r} is not in {data.name}. "
-                    f"Give ids as the data spells them, such as {examples}."
-                )
-        if not self.config.target_items and self.config.targets >= data.n_items:
-            raise DataError(
-                f"{data.name} has {data.n_items} items, too few for {self.config.targets} targets. "
-                "Lower the attack's `targets`."
-            )
+        config, name = self.config, self.about.name
+        if config.goal == "degrade" and "degrade" not in self.goals:
+            raise IncompatibleError(f"{name} needs targets, so its goal cannot be degrade.")
+        if config.arrival == "burst" and "times" not in data.offers:
+            raise IncompatibleError(f"A burst needs a time column, which {data.name} lacks.")
+        for setting in BLURS:
+            if getattr(config, setting) and "ratings" not in data.offers:
+                raise IncompatibleError(f"{setting} changes ratings, and {data.name} has none.")
+        self.aim(data, 0)
+
+    def aim(self, data: Dataset, seed: int) -> Indices:
+        """The items whose exposure is measured."""
+        if self.config.goal == "degrade":
+            return np.empty(0, np.int64)
+        return self.config.choose(data, seed, "head" if self.config.goal == "nuke" else "tail")
+
+    def _by_rivals(self, data: Dataset) -> bool:
+        direct = self.config.via == "auto" and "ratings" in data.offers and "nuke" in self.goals
+        return self.config.goal == "nuke" and not direct
 
     def brief(self, data: Dataset, seed: int) -> Brief:
+        """The users whom the attacker knows include the donors, so the budget is the same."""
         self.check(data)
-        if named := dict.fromkeys(self.config.target_items):
-            targets = np.array([data.item_ids.index_of(item) for item in named])
-        else:
-            targets = unpopular_targets(data, self.config.targets, seed)
-        active = np.flatnonzero(data.lengths)
-        fakes = max(round(self.config.size * len(active)), self.config.size > 0)
-        donors = stream(seed, "donors").permutation(active)[:fakes]
-        return Brief(data, targets, donors, stream(seed, "threat"))
+        config, targets, goal = self.config, self.aim(data, seed), self.config.goal
+        users = stream(seed, "donors").permutation(np.flatnonzero(data.lengths))
+        fakes = max(round(config.size * len(users)), config.size > 0)
+        if config.knowledge < 1:
+            known = users[: max(1, fakes, round(config.knowledge * len(users)))]
+            data = data.with_events(data.events.filter(np.isin(data.events["user"], known)))
+        if self._by_rivals(data):
+            targets, goal = rivals(data, targets), "push"
+        most = None if config.per_fake == "all" else config.per_fake
+        return Brief.of(data, self.sees, targets, users[:fakes], stream(seed, "threat"), goal, most)
 
-    def profiles(self, brief: Brief) -> Sequence[Profile]:
-        """What ``craft`` gives, once it is known to be within the budget."""
-        profiles = self.craft(brief)
-        if fault := _overspent(profiles, brief):
+    def profiles(self, brief: Brief) -> list[Profile]:
+        """What ``craft`` gives, once it is known to be within the budget, on the rating scale."""
+        return [Profile(items, brief.snap(ratings)) for items, ratings in self._crafted(brief)]
+
+    def _crafted(self, brief: Brief) -> Sequence[Profile]:
+        budget = brief.lengths.copy()
+        profiles = self.craft(brief) if len(budget) else []
+        if fault := _overspent(profiles, budget, brief):
             raise MethodError(f"{type(self).__name__}.craft must give {fault}.")
         return profiles
 
     def perturb(self, data: Dataset, seed: int, reserved: "Seen | None" = None) -> Perturbed:
-        brief = self.brief(data, seed)
-        profiles = self.profiles(brief)
-        if not profiles:
-            return replace(Perturbed.untouched(data), targets=brief.targets)
-        items, ratings = (np.concatenate(part) for part in zip(*profiles, strict=True))
-        perturbed = add_users(data, brief.donors, items, ratings, stream(seed, "disguise"))
-        return replace(perturbed, targets=brief.targets)
+        config, brief, aim = self.config, self.brief(data, seed), self.aim(data, seed)
+        donors, rng, profiles = brief.donors.copy(), stream(seed, "obfuscation"), []
+        softened = rng.permutation(len(donors)) < round(config.target_shift * len(donors))
+        for profile, donor, soften in zip(self._crafted(brief), donors, softened, strict=True):
+            if config.camouflage:
+                profile = obfuscation.camouflaged(
+                    profile, brief, data, donor, config.camouflage, rng
+                )
+            if self._by_rivals(data):
+                profile = obfuscation.avoiding(profile, aim, data.n_items, rng)
+            if config.fillers < 1:
+                profile = obfuscation.thinned(profile, brief, config.fillers, rng)
+            ratings = obfuscation.blurred(
+                profile, brief, config.noise, config.user_shift, soften, rng
+            )
+            profiles.append(Profile(profile.items, brief.snap(ratings)))
+        perturbed = Perturbed.untouched(data)
+        if profiles:
+            burst = config.arrival == "burst"
+            perturbed = add_users(data, donors, profiles, stream(seed, "disguise"), burst)
+        return replace(perturbed, targets=aim)
 
 
-def _overspent(profiles: Sequence[Profile], brief: Brief) -> str | None:
-    if len(profiles) != len(brief.lengths):
-        return f"{len(brief.lengths)} profiles, not {len(profiles)}"
-    for (items, ratings), length in zip(profiles, brief.lengths, strict=True):
+def _overspent(profiles: Sequence[Profile], budget: Indices, brief: Brief) -> str | None:
+    if len(profiles) != len(budget):
+        return f"{len(budget)} profiles, not {len(profiles)}"
+    for (items, ratings), length in zip(profiles, budget, strict=True):
         if not length == len(items) == len(ratings) == len(set(items.tolist())):
             return "each profile as many distinct items and ratings as brief.lengths says"
-        if items.min() < 0 or items.max() >= brief.data.n_items:
+        if items.min() < 0 or items.max() >= brief.n_items:
             return "items of the catalogue"
-        if (brief.snap(ratings) != ratings).any():
-            return "ratings that are in brief.scale"
+        if not brief.scale[0] <= ratings.min() <= ratings.max() <= brief.scale[-1]:
+            return "ratings within brief.scale"
     return None

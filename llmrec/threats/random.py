@@ -10,3 +10,5 @@ class Random(Heuristic):
     and the rating scale, so this is the baseline for other attacks. It follows the published
     descriptions of the attack; the paper itself was not consulted.
     """
+
+    sees = frozenset()

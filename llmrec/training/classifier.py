@@ -28,7 +28,7 @@ class Classifier(FactorizationMachine):
     ) -> None:
         """Train until ``validate`` stops rising in its fourth decimal."""
         self.training_instances, context = training, Context(seed, lambda _: round(validate(), 4))
-        with seeded(context):
+        with seeded(context.seed, context.device):
             self.prepare(training.features)
             _InstanceTrainer(self, context).fit(defenses)
 

@@ -23,7 +23,7 @@ def fit_model(model: Choice, defense: Choice, data: Dataset, context: Context) -
 
     def innermost(data: Dataset, context: Context) -> Ranker:
         fitted = model.parts[0].create()
-        with seeded(context):
+        with seeded(context.seed, context.device):
             if isinstance(fitted, Network):
                 Trainer(fitted, data, context, native).fit(defenses)
             else:

@@ -8,7 +8,6 @@ from threadpoolctl import threadpool_limits
 
 from llmrec import core
 from llmrec.errors import SpecError
-from llmrec.models.base import Context
 
 
 def pick_device(name: str) -> str:
@@ -25,10 +24,10 @@ def pick_device(name: str) -> str:
 
 
 @contextmanager
-def seeded(context: Context) -> Iterator[None]:
+def seeded(seed: int, device: str = "cpu") -> Iterator[None]:
     """Seed PyTorch's generator, and give the caller's state back afterwards."""
-    with torch.random.fork_rng(devices=[] if context.device == "cpu" else [context.device]):
-        torch.manual_seed(context.seed)
+    with torch.random.fork_rng(devices=[] if device == "cpu" else [device]):
+        torch.manual_seed(seed)
         yield
 
 

@@ -34,7 +34,7 @@ def fit_tuned(
     together. A strength that would be ``auto`` is set too, so that no method gets extra fits. The
     first trial has the defaults. A trial that diverges is spent.
     """
-    spaces = [_space(part) for part in (*model.parts, *defense.parts)]
+    spaces = [search_space(part) for part in (*model.parts, *defense.parts)]
     if not trials or not any(spaces):
         return fit_model(model, defense, data, context), context.findings
     import optuna
@@ -62,7 +62,8 @@ def fit_tuned(
     return best[1:]
 
 
-def _space(part: Part) -> dict[str, Search]:
+def search_space(part: Part) -> dict[str, Search]:
+    """The settings that declare a range and were not given."""
     return {
         name: search
         for name, field in part.method.Config.model_fields.items()
@@ -75,7 +76,7 @@ def _defaults(choice: Choice) -> dict[str, float]:
     """Each setting's default, or the middle of its range if that is not a number within it."""
     values = {}
     for part in choice.parts:
-        for name, search in _space(part).items():
+        for name, search in search_space(part).items():
             value = part.method.Config.model_fields[name].default
             if not isinstance(value, int | float) or not search.low <= value <= search.high:
                 ends = search.low, search.high
@@ -88,7 +89,7 @@ def _suggest(choice: Choice, trial: Trial) -> Choice:
     parts = []
     for part in choice.parts:
         settings = dict(part.settings)
-        for name, search in _space(part).items():
+        for name, search in search_space(part).items():
             key = f"{part.method.about.name}.{name}"
             if part.method.Config.model_fields[name].annotation is int:
                 settings[name] = trial.suggest_int(

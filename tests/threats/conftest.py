@@ -3,6 +3,10 @@ import polars as pl
 import pytest
 
 from llmrec.data import Dataset
+from llmrec.registry.choice import Choice, choose
+from llmrec.threats.clone import Clone
+from llmrec.threats.surrogate import Surrogate
+from llmrec.training.fit import fit_model
 
 
 @pytest.fixture(scope="session")
@@ -24,3 +28,37 @@ def fillers(rated):
         return made.data.events.filter(made.planted).filter(~pl.col("item").is_in(made.targets))
 
     return planted
+
+
+@pytest.fixture
+def learned(shop):
+    """Gives the objective of each of an attack's proposals, and its profiles."""
+
+    def craft(kind, **settings):
+        attack = kind(**{"size": 0.05, "dim": 8, "l2": 10, "targets": 1} | settings)
+        profiles = attack.profiles(attack.brief(shop, 0))
+        return np.array(attack.progress), profiles
+
+    return craft
+
+
+@pytest.fixture(scope="session")
+def surrogate(shop):
+    return Surrogate(Clone(size=0.02, targets=2).brief(shop, 0), 4, 10, rated=True)
+
+
+@pytest.fixture
+def evaded(context):
+    """Gives a model, its scores before an evasion, the targets, and what the evasion recorded."""
+
+    def run(threat, model, data, given=None):
+        fitted = fit_model(choose(model, "model"), Choice("none"), data, given or context())
+        before, targets = fitted.scores(np.arange(data.n_users)), threat.perturb(data, 0).targets
+        return (
+            fitted,
+            before,
+            targets,
+            threat.evade(fitted, data, targets, np.random.default_rng(0)),
+        )
+
+    return run

@@ -1,6 +1,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import polars as pl
@@ -53,7 +53,7 @@ class Pore(Defense):
         self, fit: Fit, data: Dataset, context: Context, samples: Iterable[int]
     ) -> "csr_array[np.int32]":
         """Users by items: the votes of these samples, each of which has a stream of its own."""
-        votes: Seen = csr_array(data.matrix.shape, dtype=np.int32)
+        votes: Any = csr_array(data.matrix.shape, dtype=np.int32)
         present, size = np.flatnonzero(data.lengths), self.sample_size(data)
         for number in samples:
             rng = context.rng(f"pore {number}")
@@ -62,7 +62,7 @@ class Pore(Defense):
             rows, places = np.nonzero(lists >= 0)
             ballots = np.ones(len(rows), np.int32), (users[rows], lists[rows, places])
             votes = votes + csr_array(ballots, votes.shape)
-        return votes
+        return csr_array(votes)
 
     def poll(self, fit: Fit, data: Dataset, users: Indices, context: Context) -> Indices:
         """The lists of a model that knows these users and nothing of the others."""

@@ -10,7 +10,7 @@ from llmrec.data import Dataset, SideData
 from llmrec.defenses.detection.simulation import families
 from llmrec.errors import IncompatibleError
 from llmrec.models.base import Context, Indices
-from llmrec.threats.injection import Brief, Profile
+from llmrec.threats.brief import Brief, Profile
 
 #: With few campaigns a detector learns their decoy targets by heart, and little else.
 CAMPAIGNS, DECOYS = 60, 5
@@ -43,7 +43,7 @@ def line_up(data: Dataset, context: Context, share: float) -> Lineup:
         rng, (family, settings) = context.rng(f"campaign {number}"), kinds[number % len(kinds)]
         decoys = rng.choice(data.n_items, min(DECOYS, data.n_items - 1), replace=False)
         donors = by_length[(rng.random(each) * len(by_length)).astype(int)]
-        profiles += family(**settings).profiles(Brief(data, decoys, donors, rng))
+        profiles += family(**settings).profiles(Brief.of(data, family.sees, decoys, donors, rng))
     items, ratings = (np.concatenate(part) for part in zip(*profiles, strict=True))
     users = np.repeat(np.arange(len(profiles)), [len(profile.items) for profile in profiles])
     staged = pl.DataFrame({"user": users + data.n_users, "item": items, "rating": ratings})

@@ -62,7 +62,7 @@ class LLM4Dec(Prompted, Detector):
         )
         users, states = self.profile_states(lineup.everyone, model, context)
         require_both(lineup.known[users], data)
-        with seeded(context):
+        with seeded(context.seed, context.device):
             logits = self.classify(torch.from_numpy(states), torch.from_numpy(lineup.known[users]))
         scores = np.full(len(lineup.known), np.nan)
         scores[users] = logits.numpy()

@@ -23,6 +23,7 @@ THREAT_KEY = (
 CLEAN = measure(f"{NDCG}_clean", "NDCG@20", "clean ↑")
 OFFSET = measure(f"{NDCG}_offset", "ΔNDCG", "@20 ↓", ".1%")
 IMPROVEMENT = measure("robustness_improvement", "RI ↑", form=".0%")
+NUKE = " (a nuke, so a higher target HR is better)"
 EPOCH = measure("epoch_seconds", "Epoch", "seconds ↓")
 P_ACCURACY = p_value("p_accuracy", "accuracy")
 
@@ -102,7 +103,13 @@ def _by_threat(view: View, title: str, middle: Sequence[Column], key: str) -> Se
     rows = (row for row in view.rows if row["threat"] != NONE and row["attack"] == attack)
     columns = *middle, *_overlap("to", "TO"), EPOCH
     found = [
-        table(view, f"Defences against {threat}", part, columns, ranked=True)
+        table(
+            view,
+            f"Defences against {threat}" + NUKE * bool(part[0]["nuke"]),
+            part,
+            columns,
+            ranked=True,
+        )
         for (_, threat), part in grouped(rows, "data", "threat").items()
     ]
     return _section(title, found, f"{KEY} {key}", " ".join(view.grid["protocol"]))

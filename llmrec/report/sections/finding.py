@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from llmrec.registry.choice import NONE
-from llmrec.report.document import Block, Items, Section, Text
-from llmrec.report.view import ALPHA, View, counted, significant
+from llmrec.report.document import Block, Items, Section, Text, counted
+from llmrec.report.view import ALPHA, View, significant
 
 TERMS = (
     "NDCG@20 is accuracy: how near the top of the lists each user's held-out items come. Target "

@@ -9,9 +9,9 @@ from llmrec.experiments.row import LABELS
 from llmrec.registry.bibliography import citation
 from llmrec.registry.choice import NONE
 from llmrec.report.bibtex import SURVEY
-from llmrec.report.document import Block, Cell, Items, Section, Text, listing
+from llmrec.report.document import Block, Cell, Items, Section, Text, counted, listing
 from llmrec.report.sweeps import spell
-from llmrec.report.view import View, counted, named, setting
+from llmrec.report.view import View, named, setting
 
 FIDELITY = (
     "Checked: compared with the paper or its authors' code. Reconstructed: built from an outline, "

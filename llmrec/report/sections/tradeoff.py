@@ -51,8 +51,9 @@ def popularity_rule(rows: list[Row]) -> tuple[str, float] | None:
 def _chart(view: View, rows: list[Row]) -> tuple[str, Chart]:
     first, (rows, remark) = rows[0], leading(rows)
     if first["attack"]:
-        x, y, corner = NDCG, TARGET_HR, "lower right"
-        across, up = "NDCG@20 under attack (higher is better)", "Target HR@50 (lower is better)"
+        x, y, corner = NDCG, TARGET_HR, "upper right" if first["nuke"] else "lower right"
+        across = "NDCG@20 under attack (higher is better)"
+        up = f"Target HR@50 ({'higher' if first['nuke'] else 'lower'} is better)"
     else:
         x, y, corner = f"{NDCG}_clean", NDCG, "upper right"
         across, up = "NDCG@20 without noise (higher is better)", "NDCG@20 under noise"

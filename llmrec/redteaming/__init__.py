@@ -1,0 +1,1 @@
+"""What it costs to game a recommender: the strongest attack, and the fewest fakes that work."""

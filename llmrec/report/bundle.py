@@ -1,0 +1,45 @@
+"""A command's result as files: a page, tables for spreadsheets, and a summary for programs."""
+
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from llmrec.data.export import for_spreadsheets
+from llmrec.output import OutputFolder
+from llmrec.report import escape
+from llmrec.report.document import Document
+from llmrec.report.drawing import draw, inline
+from llmrec.report.render import render
+
+REPORT = "report.html"
+Writer = Callable[[Path], object]
+
+
+def as_json(content: Any) -> Writer:
+    return lambda path: path.write_text(json.dumps(content, indent=2), encoding="utf-8")
+
+
+def write_bundle(
+    folder: OutputFolder,
+    document: Document,
+    tables: Mapping[str, pl.DataFrame],
+    summary: tuple[str, Mapping[str, Any]],
+    others: Mapping[str, Writer] | None = None,
+) -> None:
+    """The summary, a name and its content, is removed first and written last."""
+    drawn = {each.name: draw(each.name, each.chart, ["svg"])["svg"] for each in document.figures}
+    drawings = {name: inline(svg) for name, svg in drawn.items()}
+    page = render(f"{REPORT}.jinja", escape.for_html, document, drawings).encode()
+    writers: dict[str, Writer] = {
+        **(others or {}),
+        **{name: for_spreadsheets(table).write_csv for name, table in tables.items()},
+        REPORT: lambda path: path.write_bytes(page),
+        summary[0]: as_json(summary[1]),
+    }
+    folder.remove([summary[0]])
+    for name, writer in writers.items():
+        with folder.write(name) as draft:
+            writer(draft)
