@@ -14,6 +14,8 @@ __all__ = [
     "configuration",
     "configure",
     "degsim",
+    "pair_lifts",
+    "peers",
     "profile_features",
     "ranking_metrics",
     "top_k",
@@ -42,6 +44,10 @@ def compare_lists(
 def ranking_metrics(lists: NDArray[Any], relevant: _Sparse, k: int) -> dict[str, _Doubles]: ...
 def profile_features(pattern: _Sparse, values: _Doubles) -> dict[str, _Doubles]: ...
 def degsim(pattern: _Sparse, values: _Doubles, neighbors: int, min_overlap: int) -> _Doubles: ...
+def peers(
+    pattern: _Sparse, weights: _Doubles, counted: int, k: int
+) -> tuple[_Indices, _Doubles]: ...
+def pair_lifts(pattern: _Sparse, counted: int, tight: float) -> dict[str, _Doubles]: ...
 def certify_fm(
     problem: _Problem, method: str, nodes: int
 ) -> tuple[NDArray[np.int8], _Indices, _Indices, _Doubles]: ...

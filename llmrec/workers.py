@@ -9,12 +9,11 @@ import os
 import signal
 import threading
 import time
-import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from loky import ProcessPoolExecutor, cpu_count
+from loky import ProcessPoolExecutor, cpu_count, process_executor
 
 from llmrec.errors import MissingExtraError, SpecError
 
@@ -117,8 +116,6 @@ class Processes:
     """Each worker is a pool of its own, so that one's death loses only its own job."""
 
     def __init__(self, count: int) -> None:
-        # A worker that has grown is replaced between jobs, which loses nothing.
-        warnings.filterwarnings("ignore", "A worker was restarted while some jobs")
         self.capacity = count
         self._latest: dict[Any, Future[Any] | None] = {}
 
@@ -141,6 +138,7 @@ class Processes:
 def _serve(parent: int) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it even if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    process_executor._USE_PSUTIL = False  # or loky takes a job's memory for a leak, and restarts
     gc.set_threshold(200_000)  # loading PyTorch makes many objects and no garbage
 
     def watch() -> None:

@@ -14,7 +14,12 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 @pytest.mark.parametrize(
     ("page", "made"),
-    [("core.md", "moved"), ("experiments.md", "results"), ("certification.md", "found")],
+    [
+        ("core.md", "moved"),
+        ("experiments.md", "results"),
+        ("certification.md", "found"),
+        ("audit.md", "found"),
+    ],
 )
 def test_the_example_runs(page, made):
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)

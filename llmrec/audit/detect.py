@@ -2,47 +2,45 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 from loky import cpu_count
+from numpy.typing import NDArray
 
+from llmrec import core
+from llmrec.audit.impact import exposures
+from llmrec.audit.learning import learn
+from llmrec.audit.sections import document
+from llmrec.audit.tables import Detection, describe, item_table, user_table
 from llmrec.data import Dataset
-from llmrec.data.export import for_spreadsheets
+from llmrec.data.allowed import Allow, allow_files, read_allowed
 from llmrec.data.load import Source, load
 from llmrec.defenses.base import Detector
 from llmrec.errors import MethodError, SpecError
 from llmrec.llm.oversight import JobProgress, Oversight, announce
 from llmrec.metrics.detection import detection_metrics
-from llmrec.models.base import Context, Findings, Suspicion
+from llmrec.models.base import Context, Findings, Floats, Suspicion
 from llmrec.output import OutputFolder, Place
 from llmrec.registry.catalogue import methods
 from llmrec.registry.choice import Choice, choose
 from llmrec.registry.needs import check_needs
 from llmrec.registry.plugins import load_plugins
+from llmrec.report.bundle import REPORT, as_json, write_bundle
 from llmrec.seeds import check_seed
 from llmrec.serving.source import hold_out, natural_split, validating_if_asked
 from llmrec.training.fit import fit_model
 from llmrec.training.resources import pick_device, pinned
 from llmrec.workers import Cluster, Inline
 
-DEFAULT = "semantic"
+DEFAULT = "auto"
 FORMAT = 1
-USERS, EXACT, SUMMARY = "users.csv", "users.parquet", "summary.json"
-
-
-@dataclass(frozen=True, eq=False)
-class Detection:
-    #: ``user, score, flagged, campaign, reason`` by falling score. An unscored user's is null.
-    users: pl.DataFrame
-    #: Counts, the method's settings and findings, and ``measures`` if the data has labels.
-    summary: dict[str, Any]
+USERS, ITEMS, CAMPAIGNS = "users.csv", "items.csv", "campaigns.json"
+EXACT, SUMMARY = "users.parquet", "summary.json"
 
 
 class _Here(Inline):
@@ -63,6 +61,8 @@ def detect(
     method: str = DEFAULT,
     *,
     out: Place | None = None,
+    allow: Allow = None,
+    impact: str | None = None,
     seed: int = 0,
     threads: int | None = None,
     device: str = "auto",
@@ -73,9 +73,12 @@ def detect(
 ) -> Detection:
     """Score every user, and write the result to the folder ``out`` if that is given.
 
-    A local language model has ``threads`` threads, by default one for each core. With ``ray``, its
-    batches run on that cluster, by default with one thread each. Labels in the data are only used
-    to grade the result. ``read`` is for ``llmrec.load``.
+    ``allow`` is a table or a list of users who are never flagged. ``impact`` is a model with which
+    to measure the exposure that each campaign bought. ``auto`` learns from the file ``labels``;
+    labels that merely come with the data only grade the result.
+
+    The core and a local language model have ``threads`` threads, by default one for each core. With
+    ``ray``, that model's batches run on the cluster. ``read`` is for ``llmrec.load``.
     """
     load_plugins(plugins)
     check_seed(seed)
@@ -84,16 +87,30 @@ def detect(
     choice = _detecting(choose(method, "defense"))
     device, log = pick_device(device), load(data, **read)
     check_needs(log, choice.parts)
-    folder = None if out is None else OutputFolder(out, [USERS, EXACT, SUMMARY], log.files)
+    allowed, victim = read_allowed(allow, log), impact and choose(impact, "model")
+    if victim:
+        check_needs(log, victim.parts)
+    names = [USERS, ITEMS, CAMPAIGNS, REPORT, EXACT, SUMMARY]
+    folder = None if out is None else OutputFolder(out, names, [*log.files, *allow_files(allow)])
 
     findings = Findings()
     where = (
         Cluster(ray, None, threads or 1, device != "cpu") if ray else _Here(threads or cpu_count())
     )
-    with closing(where), pinned(1):
-        oversight = Oversight(progress, where)
-        given = {"device": device, "oversight": oversight, "findings": findings}
-        suspicion = _suspect(choice, log.with_events(log.events), seed, given)
+    blind, signs = log.with_events(log.events), _signs(log)
+    with closing(where), pinned(1), core.limits(threads or cpu_count()):
+        given = {"device": device, "oversight": Oversight(progress, where), "findings": findings}
+        suspicion = _suspect(choice, blind, seed, given | {"allowed": allowed})
+        measures, unaided = _graded(suspicion.scores, suspicion.flagged, signs), None
+        if read.get("labels") and suspicion.traits:
+            suspicion, flags = learn(blind, suspicion, signs, seed)
+            measures, unaided = _graded(suspicion.scores, flags, signs), measures
+        suspicion = _sparing(suspicion, log.user_ids.is_in(list(allowed)).to_numpy())
+        seen = blind.seen
+        campaigns = [describe(blind, *each, seen) for each in enumerate(suspicion.campaigns)]
+        bought = exposures(blind, suspicion.campaigns, victim, seed, device) if victim else []
+    for campaign, exposure in zip(campaigns, bought, strict=False):
+        campaign["exposure"] = exposure
 
     summary = {
         "format": FORMAT,
@@ -103,21 +120,20 @@ def detect(
         "seed": seed,
         "users": log.n_users,
         "flagged": int(suspicion.flagged.sum()),
+        "campaigns": len(campaigns),
         "unscored": int(np.isnan(suspicion.scores).sum()),
+        "allowed": len(allowed),
         "findings": findings.chosen,
         "simulated": sorted(findings.simulated),
-        "measures": _graded(log, suspicion),
+        "measures": measures,
+        "unaided": unaided,
     }
-    found = Detection(_table(log, suspicion, choice.parts[0].method.about.name), summary)
+    users = user_table(log, suspicion, choice.parts[0].method.about.name)
+    found = Detection(users, item_table(blind, suspicion), campaigns, summary)
     if folder:
-        with (
-            folder.write(USERS) as table,
-            folder.write(EXACT) as exact,
-            folder.write(SUMMARY) as text,
-        ):
-            for_spreadsheets(found.users).write_csv(table)
-            found.users.write_parquet(exact)
-            text.write_text(json.dumps(summary, indent=2), encoding="utf-8")
+        others = {EXACT: users.write_parquet, CAMPAIGNS: as_json(campaigns)}
+        tables = {USERS: users, ITEMS: found.items}
+        write_bundle(folder, document(blind, found), tables, (SUMMARY, summary), others)
     return found
 
 
@@ -149,28 +165,25 @@ def _suspect(choice: Choice, data: Dataset, seed: int, given: dict[str, Any]) ->
     return context.findings.suspicions[0]
 
 
-def _table(log: Dataset, suspicion: Suspicion, name: str) -> pl.DataFrame:
-    reasons = [suspicion.reasons.get(user) for user in range(log.n_users)]
-    table = log.user_ids.to_frame("user").with_columns(
-        score=pl.Series(suspicion.scores, nan_to_null=True),
-        flagged=pl.Series(suspicion.flagged),
-        campaign=pl.lit(None, pl.String),
-        reason=pl.Series(reasons, dtype=pl.String),
-    )
-    reason = (
-        pl.when(pl.col("score").is_null())
-        .then("unscored: " + pl.col("reason"))
-        .when(pl.col("flagged") & pl.col("reason").is_null())
-        .then(pl.lit(f"above the threshold of {name}"))
-        .otherwise("reason")
-    )
-    table = table.with_columns(reason=reason)
-    return table.sort("score", descending=True, nulls_last=True, maintain_order=True)
+def _sparing(suspicion: Suspicion, allowed: NDArray[np.bool_]) -> Suspicion:
+    """Whatever the method, and whatever was learned from labels."""
+    reasons = dict.fromkeys(np.flatnonzero(allowed).tolist(), "On the allow list.")
+    flagged = suspicion.flagged & ~allowed
+    return replace(suspicion, flagged=flagged, reasons={**suspicion.reasons, **reasons})
 
 
-def _graded(log: Dataset, suspicion: Suspicion) -> dict[str, float | None] | None:
+def _signs(log: Dataset) -> Floats:
+    """1 for a user who is labelled fake, -1 for one who is labelled genuine, and else 0."""
     if log.labels is None:
-        return None
-    labelled = log.user_ids.to_frame("user").with_row_index().join(log.labels, on="user")
-    rows, fake = labelled["index"].to_numpy(), labelled["label"].to_numpy() == 1
-    return detection_metrics(suspicion.scores[rows], suspicion.flagged[rows], fake)
+        return np.zeros(log.n_users)
+    signs = 2.0 * log.labels["label"] - 1
+    return log.user_ids.replace_strict(log.labels["user"], signs, default=0.0).to_numpy()
+
+
+def _graded(
+    scores: Floats, flagged: NDArray[np.bool_], signs: Floats
+) -> dict[str, float | None] | None:
+    known = signs != 0
+    return (
+        detection_metrics(scores[known], flagged[known], signs[known] > 0) if known.any() else None
+    )

@@ -7,7 +7,7 @@ import typer
 
 from llmrec.cli.data_options import DataArgument, with_read_options
 from llmrec.cli.display import JsonFlag, console, plain, print_json
-from llmrec.cli.options import Plugins, Seed
+from llmrec.cli.options import Allowed, Plugins, Seed
 
 #: What to say of each count that is not zero.
 NOTES = {
@@ -23,8 +23,9 @@ def clean(
     data: DataArgument,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Its suffix sets the format.")],
     defense: Annotated[
-        str | None, typer.Option(metavar="METHOD", help="One that edits data. Default: radaboost.")
+        str | None, typer.Option(metavar="METHOD", help="One that edits data. Default: auto.")
     ] = None,
+    allow: Allowed = None,
     seed: Seed = 0,
     plugins: Plugins = None,
     as_json: JsonFlag = False,
@@ -39,7 +40,9 @@ def clean(
         from llmrec.serving import clean as cleaning
 
         defense = defense or cleaning.DEFAULT
-        made = cleaning.clean(data, defense, out=out, seed=seed, plugins=plugins or (), **read)
+        made = cleaning.clean(
+            data, defense, out=out, allow=allow, seed=seed, plugins=plugins or (), **read
+        )
     counts, changes = made.counts, cleaning.changes_path(out)
     if as_json:
         print_json({"defense": defense, **counts, "out": out, "changes": changes})

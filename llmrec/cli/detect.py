@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from llmrec.cli.data_options import DataArgument, with_read_options
-from llmrec.cli.display import JsonFlag, console, plain, print_json, print_table
-from llmrec.cli.options import Device, Plugins, Seed
+from llmrec.cli.display import JsonFlag, console, plain, print_json, show_table
+from llmrec.cli.options import Allowed, Device, Plugins, Seed
 
 if TYPE_CHECKING:
-    from llmrec.audit.detect import Detection
+    from llmrec.audit.tables import Detection
     from llmrec.llm.oversight import JobProgress
 
 SHOWN = 10
@@ -24,14 +24,17 @@ SHOWN = 10
 @with_read_options
 def detect(
     data: DataArgument,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For users.csv and summary.json.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the tables and report.html.")],
     method: Annotated[
-        str | None, typer.Option("--method", metavar="METHOD", help="Default: semantic.")
+        str | None, typer.Option("--method", metavar="METHOD", help="Default: auto.")
+    ] = None,
+    allow: Allowed = None,
+    impact: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="Retrain this model without each campaign, such as mf."),
     ] = None,
     seed: Seed = 0,
-    threads: Annotated[
-        int | None, typer.Option(metavar="N", help="For a language model. Default: all cores.")
-    ] = None,
+    threads: Annotated[int | None, typer.Option(metavar="N", help="Default: all cores.")] = None,
     ray: Annotated[
         str | None,
         typer.Option(metavar="ADDRESS", help="Share a local model's batches over this cluster."),
@@ -42,14 +45,15 @@ def detect(
     *,
     read: dict[str, Any],
 ) -> None:
-    """Score every user of DATA, and flag those who look fake.
+    """Find the fake accounts in DATA, what they push, and why they look fake.
 
-    A language model's answers are cached, so running again resumes. No text leaves this machine
-    unless METHOD names a server.
+    It needs no labels, and learns from any --labels. A language model's answers are cached, so
+    running again resumes. No text leaves this machine unless METHOD names a server.
     """
     from llmrec.audit import detect as audit
 
     given = {"out": out, "seed": seed, "threads": threads, "ray": ray, "device": device, **read}
+    given |= {"allow": allow, "impact": impact}
     try:
         with _progress() as listener:
             found = audit.detect(
@@ -61,7 +65,7 @@ def detect(
     if as_json:
         print_json(found.summary | {"out": out})
     else:
-        _show(found, out / audit.USERS)
+        _show(found, out)
 
 
 @contextmanager
@@ -86,21 +90,14 @@ def _progress() -> Iterator[Callable[[JobProgress], None]]:
         yield listen
 
 
-def _show(found: Detection, path: Path) -> None:
-    summary = found.summary
-    flagged = found.users.filter("flagged").head(SHOWN)
-    if len(flagged):
-        rows = flagged.select("user", "score", "reason").iter_rows()
-        print_table(("User", "Score", "Reason"), ((u, f"{s:.3g}", why) for u, s, why in rows))
-    lines = [f"{summary['method']} flagged {summary['flagged']:,} of {summary['users']:,} users."]
-    if summary["unscored"]:
-        why = found.users["reason"].tail(summary["unscored"]).value_counts(sort=True).rows()
-        counts = "; ".join(f"{count:,}: {text.removeprefix('unscored: ')}" for text, count in why)
-        lines.append(f"Unscored, and so not cleared: {counts}.")
-    titled = [share for key, share in summary["findings"].items() if key.endswith("titled_events")]
-    if titled and titled[0] < 1:
-        lines.append(f"{1 - titled[0]:.2%} of events have no item title, and were not read.")
-    if measures := summary["measures"]:
-        shown = (f"{k.replace('_', ' ')} {v:.3f}" for k, v in measures.items() if v is not None)
-        lines.append(f"Against the labels: {', '.join(shown)}.")
-    console().print(plain("\n".join([*lines, f"Every user is in {path}."])), soft_wrap=True)
+def _show(found: Detection, out: Path) -> None:
+    from llmrec.audit import sections
+
+    others = found.users["campaign"].count() < found.summary["flagged"]
+    for table in (sections.overview(found, SHOWN), sections.suspects(found, SHOWN * others)):
+        if table:
+            show_table(table)
+    lines = sections.finding(found) + [text for c in found.campaigns for text in sections.bought(c)]
+    lines += [sections.CAUTION] * bool(found.summary["flagged"])
+    lines.append(f"Every user is in {out / 'users.csv'}, and the report is {out / 'report.html'}.")
+    console().print(plain("\n".join(lines)), soft_wrap=True)

@@ -18,3 +18,6 @@ Device = Annotated[
 Workers = Annotated[
     int | None, typer.Option(metavar="N", help="Fits at a time. Default: one for each core.")
 ]
+Allowed = Annotated[
+    Path | None, typer.Option("--allow", metavar="FILE", help="A list of users never to flag.")
+]

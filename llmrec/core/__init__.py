@@ -6,6 +6,7 @@ number of threads, with or without vector instructions.
 
 from llmrec.core.fm import Certificates, certify_fm, worst_flips
 from llmrec.core.lists import compare_lists, ranking_metrics, top_k
+from llmrec.core.overlaps import pair_lifts, peers
 from llmrec.core.profiles import profile_features
 from llmrec.core.runtime import limits
 from llmrec.core.sampling import Sampler
@@ -16,6 +17,8 @@ __all__ = [
     "certify_fm",
     "compare_lists",
     "limits",
+    "pair_lifts",
+    "peers",
     "profile_features",
     "ranking_metrics",
     "top_k",

@@ -185,6 +185,18 @@ class Dataset:
         """Other events over the same users and items, without the labels or the reading."""
         return replace(self, events=events, labels=None, reading=None)
 
+    def of_users(self, users: NDArray[np.int64]) -> Dataset:
+        """Only these users, numbered in this order, over the same items."""
+        places = np.full(self.n_users, -1, np.int32)
+        places[users] = np.arange(len(users))
+        renumbered = places[self.events["user"].to_numpy()]
+        events = self.events.with_columns(user=renumbered).filter(renumbered >= 0)
+        ids, side = self.user_ids[users], {}
+        for name, table in self.side:
+            if people := {"user", "other"} & set(table.columns):
+                side[name] = table.filter(pl.all_horizontal(pl.col(people).is_in(ids.implode())))
+        return replace(self.with_events(events), user_ids=ids, side=replace(self.side, **side))
+
     def to_frame(self) -> pl.DataFrame:
         """The events in the user's own ids."""
         return self.events.drop("row").with_columns(

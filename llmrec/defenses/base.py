@@ -48,7 +48,13 @@ class Detector(Defense, ABC):
         if scores.shape != (data.n_users,) or not np.isfinite(scores[~blank]).all():
             raise TrainingError(f"{type(self).__name__} must give one finite score for each user.")
         reasons = dict.fromkeys(np.flatnonzero(blank).tolist(), self.unscored or "")
-        return Suspicion(scores, self.flag(scores), reasons)
+        return Suspicion(scores, self.flag(scores) & ~self.allowed(data, context), reasons)
+
+    @staticmethod
+    def allowed(data: Dataset, context: Context) -> NDArray[np.bool_]:
+        return data.user_ids.is_in(
+            pl.Series(list(context.allowed), dtype=pl.String).implode()
+        ).to_numpy()
 
     def edit_data(self, data: Dataset, context: Context) -> Dataset:
         suspicion = self.detect(data, context)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Protocol, TypeAlias, runtime_checkable
+from typing import Any, ClassVar, Literal, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,23 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Seen: TypeAlias = "csr_array[Any]"
 
 
+Direction: TypeAlias = Literal["push", "nuke"]
+
+
+@dataclass(frozen=True, eq=False)
+class Campaign:
+    """Accounts that act together on some items."""
+
+    users: Indices
+    #: The most completely taken over first.
+    targets: Indices
+    direction: Direction
+    #: In plain words, with figures.
+    evidence: list[str]
+    #: The chance, under the detector's null model, that a clean log shows anything as strong.
+    chance: float
+
+
 @dataclass(frozen=True)
 class Suspicion:
     """A detector's view of every user. A higher score is more suspicious."""
@@ -32,6 +49,11 @@ class Suspicion:
     flagged: NDArray[np.bool_]
     #: For some users: why they got their score, or why they got none.
     reasons: Mapping[int, str] = field(default_factory=dict)
+    campaigns: Sequence[Campaign] = ()
+    #: For each item and direction, the evidence that it is a target, if the detector weighs any.
+    items: Mapping[Direction, Floats] = field(default_factory=dict)
+    #: Whatever the scores were made from, each for every user, to learn known cases from.
+    traits: Sequence[Floats] = ()
 
 
 @dataclass
@@ -57,6 +79,8 @@ class Context:
     device: str = "cpu"
     findings: Findings = field(default_factory=Findings)
     oversight: Oversight = field(default_factory=Oversight)
+    #: The ids of accounts that the user vouches for. No detector flags one.
+    allowed: frozenset[str] = frozenset()
 
     def rng(self, purpose: str) -> np.random.Generator:
         return stream(self.seed, purpose)

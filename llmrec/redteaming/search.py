@@ -87,9 +87,8 @@ def strongest(
 ) -> Strongest | None:
     """Try each attack, then ``trials`` variants of the best, and choose among the finalists.
 
-    One seed flatters whichever variant was lucky, so finalists are compared on the other seeds, and
-    a variant must beat the best fixed attack on every seed. ``clock`` gives the time at which a
-    share of this search's allowance has passed.
+    One seed flatters whichever variant was lucky, so a variant must beat the best fixed attack on
+    the other seeds too. ``clock`` gives the time at which a share of the allowance has passed.
     """
 
     def on_first_seed(choices: Sequence[Choice], until: float) -> dict[Choice, Result]:
@@ -104,10 +103,16 @@ def strongest(
         return None
     rng, rated = stream(seeds[0], "variants"), "ratings" in bench.data.offers
     for done in range(0, trials, BROOD):
-        parents = best(fixed | varied, PARENTS)
+        known = fixed | varied
+        parents = best(known, PARENTS)
         picks = (parents[max(0, n - 1) % len(parents)] for n in range(min(BROOD, trials - done)))
-        varied |= on_first_seed([vary(each, rated, rng) for each in picks], clock(0.75))
-    varied = {choice: result for choice, result in varied.items() if choice not in fixed}
+        for choice, result in on_first_seed(
+            [vary(each, rated, rng) for each in picks], clock(0.75)
+        ).items():
+            if result not in known.values():
+                varied[choice] = known[choice] = result
+            elif choice not in known and not choice.parts[0].settings.keys().isdisjoint(BLURS):
+                rated = False  # blurring changed nothing, so this system does not read ratings
 
     finalists = [*best(fixed, FINALISTS), *best(varied, FINALISTS)]
     found = bench.measure(
@@ -118,15 +123,7 @@ def strongest(
     ranked = sorted(
         (c for c in finalists if c in fixed), key=lambda c: strength(records[c]), reverse=True
     )
-    winners = [
-        choice
-        for choice in finalists
-        if all(
-            strength([a]) > strength([b])
-            for a, b in zip(records[choice], records[ranked[0]], strict=True)
-        )
-    ]
-    return Strongest(
-        max(winners, key=lambda c: strength(records[c][1:] or records[c]), default=ranked[0]),
-        ranked,
-    )
+    # Each was picked for its first seed, so only the others can tell them apart.
+    winner = max([ranked[0], *finalists], key=lambda c: strength(records[c][1:] or records[c]))
+    beats = strength(records[winner]) > strength(records[ranked[0]])
+    return Strongest(winner if beats else ranked[0], ranked)

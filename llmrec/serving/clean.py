@@ -12,7 +12,8 @@ from typing import Any
 import polars as pl
 
 from llmrec.data import Dataset
-from llmrec.data.export import check_output, write_rows
+from llmrec.data.allowed import Allow, allow_files, read_allowed
+from llmrec.data.export import check_output, for_spreadsheets, write_rows
 from llmrec.data.load import Source
 from llmrec.data.reading import Reading, locate
 from llmrec.defenses.base import Defense
@@ -26,7 +27,7 @@ from llmrec.registry.plugins import load_plugins
 from llmrec.serving.source import read_both, validating_if_asked, without
 from llmrec.training.resources import pinned
 
-DEFAULT = "radaboost"
+DEFAULT = "auto"
 CHANGES = pl.Schema(
     {
         "file": pl.String(),
@@ -69,6 +70,7 @@ def clean(
     defense: str = DEFAULT,
     *,
     out: Place | None = None,
+    allow: Allow = None,
     seed: int = 0,
     plugins: Iterable[Place] = (),
     **read: Any,
@@ -76,7 +78,8 @@ def clean(
     """Remove what the defence's ``edit_data`` does. With ``out``, write the rest and the changes.
 
     Reading options such as ``min_rating`` limit what the defence examines. The rows that they
-    hide from it are kept, except those of a user who loses every row that was examined.
+    hide from it are kept, except those of a user who loses every row that was examined. No detector
+    flags the users of ``allow``, a table or a list.
     """
     load_plugins(plugins)
     choice = _editing(choose(defense, "defense"))
@@ -88,13 +91,16 @@ def clean(
             "Give clean the source itself, with the same options."
         )
     check_needs(used, choice.parts)
+    allowed = read_allowed(allow, whole)
     if out is not None:
         path, beside = Path(out), changes_path(out)
         check_output(whole, path)
-        folder = OutputFolder(path.parent, [path.name, beside.name], whole.files)
+        folder = OutputFolder(
+            path.parent, [path.name, beside.name], [*whole.files, *allow_files(allow)]
+        )
 
     with pinned(1):
-        used, edits = validating_if_asked(partial(_edit, choice), used, seed)
+        used, edits = validating_if_asked(partial(_edit, choice, allowed), used, seed)
 
     events = _in_ids(whole, whole.events)
     hidden = without(events, used.events, "row")
@@ -110,7 +116,7 @@ def clean(
     counts |= {"users_removed": len(edits.users), "unapplied": edits.unapplied}
     if out is not None:
         with folder.write(beside.name) as draft:
-            changes.write_csv(draft)
+            for_spreadsheets(changes).write_csv(draft)
             folder.remove([beside.name])  # so that it is never beside rows of another run
             write_rows(whole, kept, path)
     return Cleaned(changes, counts, whole, kept)
@@ -118,27 +124,31 @@ def clean(
 
 @dataclass(frozen=True)
 class _Edits:
-    #: ``row, user, item, removed_by, score``
+    #: ``row, user, item, removed_by, score, reason``
     rows: pl.DataFrame
-    #: ``user, removed_by, score`` of those who lost every row.
+    #: ``user, removed_by, score, reason`` of those who lost every row.
     users: pl.DataFrame
     #: Events that were added or altered.
     unapplied: int
 
 
-def _edit(choice: Choice, data: Dataset, context: Context) -> _Edits:
+def _edit(choice: Choice, allowed: frozenset[str], data: Dataset, context: Context) -> _Edits:
     original, removals = data, []
     for part in choice.parts:
-        own = replace(context, findings=Findings())
+        own = replace(context, findings=Findings(), allowed=allowed)
         edited = part.create().edit_data(data, own)
         gone = without(data.events, edited.events, "row").join(
             original.events, on="row", how="semi"
         )
         scores = pl.Series([None] * len(gone), dtype=pl.Float64)
-        if own.findings.suspicions:
-            scores = pl.Series(own.findings.suspicions[-1].scores[gone["user"].to_numpy()])
+        reasons = scores.cast(pl.String)
+        for found in own.findings.suspicions[-1:]:
+            scores = pl.Series(found.scores[gone["user"].to_numpy()])
+            reasons = pl.Series(map(found.reasons.get, gone["user"]), dtype=pl.String)
         name = pl.lit(part.method.about.name)
-        removals.append(_in_ids(data, gone).with_columns(removed_by=name, score=scores))
+        removals.append(
+            _in_ids(data, gone).with_columns(removed_by=name, score=scores, reason=reasons)
+        )
         data = edited
     rows = pl.concat(removals)
     emptied = pl.col("user").is_in(data.user_ids.filter(data.lengths == 0).implode())

@@ -101,8 +101,8 @@ def test_only_our_own_files_are_replaced(log, tmp_path):
         llmrec.clean(tmp_path / "c.parquet", HEAVY, out=tmp_path / "c.parquet")
 
 
-def test_the_default_removes_an_attack(cli, shop, tmp_path):
-    attack = llmrec.attack(shop, "random:size=0.05", out=tmp_path / "attack")
+def test_the_default_removes_an_attack(cli, tmp_path):
+    attack = llmrec.attack("synthetic", "random:size=0.05", out=tmp_path / "attack")
     counts = json.loads(cli("clean", "attack/interactions.csv", "--out", "x.csv", "--json").stdout)
     kept = pl.read_csv(tmp_path / "x.csv")
     assert kept.height == counts["kept"] == attack.interactions.height - counts["removed"]

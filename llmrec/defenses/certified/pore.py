@@ -3,7 +3,6 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
-import polars as pl
 from pydantic import Field
 from scipy.sparse import csr_array
 
@@ -66,25 +65,13 @@ class Pore(Defense):
 
     def poll(self, fit: Fit, data: Dataset, users: Indices, context: Context) -> Indices:
         """The lists of a model that knows these users and nothing of the others."""
-        sample = _only(data, users)
+        sample = data.of_users(users)
 
         def validate(model: Ranker) -> float:
             return context.validate(_Sampled(model, users))
 
         model = fit(sample, replace(context, validate=validate, findings=Findings()))
         return model.top_k(np.arange(len(users)), self.config.votes, sample.seen)
-
-
-def _only(data: Dataset, users: Indices) -> Dataset:
-    places = np.full(data.n_users, -1, np.int32)
-    places[users] = np.arange(len(users))
-    renumbered = places[data.events["user"].to_numpy()]
-    events = data.events.with_columns(user=renumbered).filter(renumbered >= 0)
-    ids, side = data.user_ids[users], {}
-    for name, table in data.side:
-        if people := {"user", "other"} & set(table.columns):
-            side[name] = table.filter(pl.all_horizontal(pl.col(people).is_in(ids.implode())))
-    return replace(data.with_events(events), user_ids=ids, side=replace(data.side, **side))
 
 
 @dataclass(frozen=True)

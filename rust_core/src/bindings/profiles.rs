@@ -1,13 +1,14 @@
 //! Features of users' rating profiles.
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::prelude::*;
+use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyTuple};
 
 use super::convert::{Sparse, named};
 use super::runtime::run;
 use crate::kernels::arrays::Ratings;
-use crate::kernels::{self, profile};
+use crate::kernels::{self, overlaps, profile};
 
 #[pyfunction]
 pub fn profile_features<'py>(
@@ -33,4 +34,31 @@ pub fn degsim<'py>(
         kernels::degsim::degsim(cpu, Ratings::new(pattern, values)?, neighbors, min_overlap)
     })?;
     Ok(found.into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn peers<'py>(
+    py: Python<'py>,
+    pattern: Sparse,
+    weights: PyReadonlyArray1<f64>,
+    counted: usize,
+    k: usize,
+) -> PyResult<Bound<'py, PyTuple>> {
+    let (pattern, weights) = (pattern.pattern()?, weights.as_slice()?);
+    let (ids, shared) = run(py, |cpu| overlaps::peers(cpu, pattern, weights, counted, k))?;
+    let shape = [pattern.rows(), k];
+    (ids.into_pyarray(py).reshape(shape)?, shared.into_pyarray(py).reshape(shape)?)
+        .into_pyobject(py)
+}
+
+#[pyfunction]
+pub fn pair_lifts<'py>(
+    py: Python<'py>,
+    pattern: Sparse,
+    counted: usize,
+    tight: f64,
+) -> PyResult<Bound<'py, PyDict>> {
+    let pattern = pattern.pattern()?;
+    let rows = run(py, |cpu| overlaps::pair_lifts(cpu, pattern, counted, tight))?;
+    named(py, overlaps::LIFTS, &rows)
 }

@@ -43,6 +43,7 @@ pub mod compare;
 pub mod cpu;
 pub mod degsim;
 pub mod fm;
+pub mod overlaps;
 pub mod profile;
 pub mod ranking;
 pub mod sampler;

@@ -1,0 +1,1 @@
+"""The detector that needs no labels: from traits of accounts, to odd audiences, to campaigns."""
