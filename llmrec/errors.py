@@ -40,6 +40,10 @@ class BudgetError(LlmrecError):
     """A job needs more tokens than it may spend."""
 
 
+class WorkError(LlmrecError):
+    """Work in another process was cancelled, or ended in a way that no one foresaw."""
+
+
 class MissingExtraError(LlmrecError):
     """A feature needs an optional dependency."""
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,12 @@ from llmrec import core
 from llmrec.audit.impact import exposures
 from llmrec.audit.learning import learn
 from llmrec.audit.sections import document
+from llmrec.audit.stored import CAMPAIGNS, EXACT, FORMAT, ITEMS, SUMMARY, USERS
 from llmrec.audit.tables import Detection, describe, item_table, user_table
 from llmrec.data import Dataset
 from llmrec.data.allowed import Allow, allow_files, read_allowed
 from llmrec.data.load import Source, load
+from llmrec.data.options import ReadOptions, absolute
 from llmrec.defenses.base import Detector
 from llmrec.errors import MethodError, SpecError
 from llmrec.llm.oversight import JobProgress, Oversight, announce
@@ -28,6 +31,7 @@ from llmrec.models.base import Context, Findings, Floats, Suspicion
 from llmrec.output import OutputFolder, Place
 from llmrec.registry.catalogue import methods
 from llmrec.registry.choice import Choice, choose
+from llmrec.registry.declaration import Method
 from llmrec.registry.needs import check_needs
 from llmrec.registry.plugins import load_plugins
 from llmrec.report.bundle import REPORT, as_json, write_bundle
@@ -38,9 +42,6 @@ from llmrec.training.resources import pick_device, pinned
 from llmrec.workers import Cluster, Inline
 
 DEFAULT = "auto"
-FORMAT = 1
-USERS, ITEMS, CAMPAIGNS = "users.csv", "items.csv", "campaigns.json"
-EXACT, SUMMARY = "users.parquet", "summary.json"
 
 
 class _Here(Inline):
@@ -115,6 +116,7 @@ def detect(
     summary = {
         "format": FORMAT,
         "data": log.name,
+        "source": _source(data, read, allow, impact),
         "method": choice.text,
         "methods": choice.identity,
         "seed": seed,
@@ -137,9 +139,23 @@ def detect(
     return found
 
 
+def _source(
+    data: Source, read: dict[str, Any], allow: Allow, impact: str | None
+) -> dict[str, Any] | None:
+    """What a reviewer needs to open the log again and to repeat the audit, if all is in files."""
+    if not isinstance(data, str | PathLike) or not isinstance(allow, str | PathLike | None):
+        return None
+    options = ReadOptions.checked(read).located().model_dump(mode="json", exclude_defaults=True)
+    allowed = None if allow is None else absolute(allow)
+    return {"data": absolute(data), "read": options, "allow": allowed, "impact": impact}
+
+
+def detects(method: type[Method]) -> bool:
+    return issubclass(method, Detector) or method.about.family == "detection"
+
+
 def _detecting(choice: Choice) -> Choice:
-    method = choice.parts[0].method if len(choice.parts) == 1 else None
-    if not method or not (issubclass(method, Detector) or method.about.family == "detection"):
+    if len(choice.parts) != 1 or not detects(choice.parts[0].method):
         able = ", ".join(entry["name"] for entry in methods() if entry["family"] == "detection")
         raise MethodError(f"{choice.text} is not one detector of users. These are: {able}.")
     return choice

@@ -15,12 +15,12 @@ from llmrec.certification.machines import Question, certify_machines, trained
 from llmrec.certification.result import FILES, FORMAT, MOST, Certification
 from llmrec.certification.sections import sections
 from llmrec.core.fm import NODES, Procedure
-from llmrec.data.export import for_spreadsheets
 from llmrec.data.features import Change
 from llmrec.data.load import Source, load
 from llmrec.data.options import ReadOptions
 from llmrec.data.readers import libfm
 from llmrec.data.readers.instances import holds_instances, read_instances
+from llmrec.data.spreadsheets import for_spreadsheets
 from llmrec.defenses.certified.pore import Pore
 from llmrec.errors import MethodError, SpecError, suggest
 from llmrec.experiments import store

@@ -25,10 +25,12 @@ from llmrec.cli import (
     redteam,
     report,
     run,
+    tui,
 )
 from llmrec.cli.data_options import DataCommand
-from llmrec.cli.display import console, plain
+from llmrec.cli.display import console
 from llmrec.errors import LlmrecError
+from llmrec.terminal import plain
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -55,6 +57,7 @@ def _root(
 
 
 for command in (
+    tui.tui,
     run.run,
     report.report,
     inspect.inspect,

@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal
 import typer
 
 from llmrec.cli.data_options import DataArgument, with_read_options
-from llmrec.cli.display import JsonFlag, console, plain, print_json
+from llmrec.cli.display import JsonFlag, console, print_json
 from llmrec.cli.options import Plugins, Seed
+from llmrec.terminal import plain
 
 
 @with_read_options

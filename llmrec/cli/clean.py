@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from llmrec.cli.data_options import DataArgument, with_read_options
-from llmrec.cli.display import JsonFlag, console, plain, print_json
+from llmrec.cli.display import JsonFlag, console, print_json
 from llmrec.cli.options import Allowed, Plugins, Seed
+from llmrec.terminal import plain
 
 #: What to say of each count that is not zero.
 NOTES = {

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from llmrec.cli.data_options import DataArgument, with_read_options
-from llmrec.cli.display import JsonFlag, console, plain, print_json, show_table
+from llmrec.cli.display import JsonFlag, console, print_json, show_table
 from llmrec.cli.options import Allowed, Device, Plugins, Seed
+from llmrec.terminal import plain
 
 if TYPE_CHECKING:
     from llmrec.audit.tables import Detection

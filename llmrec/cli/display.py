@@ -1,4 +1,4 @@
-"""What every command shares: the two consoles, and text that stays text."""
+"""What every command shares: the two consoles, and what is printed on them."""
 
 from __future__ import annotations
 
@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from llmrec.terminal import grid, plain, report_grid
+
 if TYPE_CHECKING:
     from rich.console import Console
-    from rich.text import Text
 
     from llmrec.report.document import Table
 
@@ -31,36 +32,19 @@ def console(*, stderr: bool = False) -> Console:
     return made
 
 
-def plain(value: object, style: str = "") -> Text:
-    """Text from a user's data, with control characters spelt out. Line breaks are kept."""
-    from rich.text import Text
-
-    safe = (c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(value))
-    return Text("".join(safe), style=style)
-
-
 def print_json(document: object) -> None:
     json.dump(document, sys.stdout, indent=2, allow_nan=False, default=str)
     sys.stdout.write("\n")
 
 
 def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    from rich import box
-    from rich.table import Column
-    from rich.table import Table as Grid
-
-    columns = (Column(heading, overflow="fold") for heading in headings)
-    table = Grid(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for row in rows:
-        table.add_row(*(plain("" if value is None else value) for value in row))
-    console().print(table)
+    console().print(grid(headings, rows))
 
 
 def show_table(table: Table) -> None:
     """A report's table, under its caption."""
     console().print(plain(table.caption, "bold"))
-    rows = ([cell.text for cell in row] for group in table.groups for row in group.rows)
-    print_table((heading.text for heading in table.headings), rows)
+    console().print(report_grid(table))
     console().print()
 
 

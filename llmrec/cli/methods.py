@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from llmrec.cli.display import JsonFlag, console, plain, print_json, print_table
+from llmrec.cli.display import JsonFlag, console, print_json, print_table
 from llmrec.cli.options import Plugins
+from llmrec.terminal import facts, plain
 
 if TYPE_CHECKING:
     from llmrec.registry.catalogue import Entry
@@ -34,23 +34,12 @@ def methods(
 
 
 def _explain(entry: Entry) -> None:
+    from llmrec.registry import card
+
     out = console()
     out.print(plain(f"{entry['name']}: {entry['summary']}\n", "bold"))
-    for paragraph in filter(None, entry["description"].split("\n\n")):
-        out.print(plain(" ".join(paragraph.split()) + "\n"), width=min(out.width, 100))
-    facts = {
-        "Kind": f"{entry['kind']}, {entry['family']}",
-        "Fidelity": entry["fidelity"],
-        "Source": entry["citation"],
-        "Needs": ", ".join(entry["needs"]),
-        "Acts": entry["stage"] and f"{entry['stage']} training",
-        "Sees": entry["stage"] and (", ".join(entry["sees"]) or "the catalogue alone"),
-        "Runs on": ", ".join(entry["models"]) if entry["kind"] != "model" else "",
-    }
-    out.print(plain("".join(f"{key:<10}{value}\n" for key, value in facts.items() if value)))
-    rows = [
-        [each["name"], json.dumps(each["default"]).strip('"'), each["allowed"], each["description"]]
-        for each in entry["settings"]
-    ]
-    if rows:
-        print_table(["Setting", "Default", "Allowed", "Meaning"], rows)
+    for paragraph in card.paragraphs(entry):
+        out.print(plain(f"{paragraph}\n"), width=min(out.width, 100))
+    out.print(facts(card.about(entry)), "")
+    if entry["settings"]:
+        print_table(card.SETTINGS, card.settings(entry))

@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from llmrec.cli.display import JsonFlag, console, plain, print_table
+from llmrec.cli.display import JsonFlag, console, print_table
 from llmrec.cli.options import Plugins
+from llmrec.terminal import plain
 
 #: A terminal is shown the lists of this many users, unless they were named with --user.
 SHOWN = 10

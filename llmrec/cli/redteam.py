@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from llmrec.cli.data_options import DataArgument, with_read_options
-from llmrec.cli.display import JsonFlag, console, plain, print_json, show_table, working
+from llmrec.cli.display import JsonFlag, console, print_json, show_table, working
 from llmrec.cli.options import Device, Plugins, Workers
+from llmrec.terminal import plain
 
 
 @with_read_options

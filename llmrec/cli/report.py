@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from llmrec.cli.display import JsonFlag, console, plain, print_json
+from llmrec.cli.display import JsonFlag, console, print_json
+from llmrec.terminal import plain
 
 
 def report(

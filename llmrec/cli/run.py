@@ -7,8 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from llmrec.cli.data_options import with_read_options
-from llmrec.cli.display import JsonFlag, console, plain, print_json
+from llmrec.cli.display import JsonFlag, console, print_json
 from llmrec.cli.options import Device, Plugins, Workers
+from llmrec.terminal import plain
 
 
 def _repeated(flag: str, metavar: str, help: str) -> Any:

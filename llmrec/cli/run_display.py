@@ -11,12 +11,13 @@ from rich import box
 from rich import progress as bars
 from rich.table import Column, Table
 
-from llmrec.cli.display import console, plain, print_table
+from llmrec.cli.display import console, print_table
 from llmrec.experiments.engine import Listener, Progress
 from llmrec.experiments.results import Results
 from llmrec.experiments.row import LABELS, chosen_by_seed
 from llmrec.experiments.summary import NDCG, TARGET_HR
 from llmrec.registry.choice import NONE
+from llmrec.terminal import plain
 
 LEGEND = (
     "Means ± standard deviations over seeds. RI: the share of the threat's effect that is removed. "

@@ -154,8 +154,3 @@ def _write_sheet(frame: pl.DataFrame, file: IO[bytes], path: Path) -> None:
                     sheet.write_number(row, column, float(value))
                 elif value:
                     sheet.write_string(row, column, value)
-
-
-def for_spreadsheets(table: pl.DataFrame) -> pl.DataFrame:
-    """An apostrophe goes before any text that a spreadsheet would run as a formula."""
-    return table.with_columns(pl.col(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r\n])", "'${1}"))

@@ -22,9 +22,10 @@ from llmrec.data.readers.labels import take_labels
 from llmrec.data.readers.names import EVENTS
 from llmrec.data.readers.records import read_records
 from llmrec.data.readers.side import read_side
-from llmrec.data.readers.table import Table, listed, quote
+from llmrec.data.readers.table import Table, cells, listed, quote
 from llmrec.data.readers.typed import as_polars, read_frame, read_matrix
 from llmrec.data.reading import Reading
+from llmrec.data.spreadsheets import from_spreadsheets
 from llmrec.data.synthetic import synthetic
 from llmrec.errors import DataError
 
@@ -79,6 +80,15 @@ def load(source: Source, **options: Any) -> Dataset:
     return prepare(_with_side(data, side, settings) if side else data, settings)
 
 
+def first_rows(source: str, count: int, **options: Any) -> pl.DataFrame:
+    """Some records as they stand in the source, even if its columns' roles are unclear."""
+    if source == "synthetic" and not Path(source).exists():
+        return synthetic().to_frame().head(count)
+    table = open_table(_files(source).events[0], EVENTS, ReadOptions.checked(options))
+    block = next(table.blocks, pl.DataFrame())
+    return block.head(count).select(cells(block))
+
+
 def _files(source: str | os.PathLike[str]) -> Files:
     name = os.fspath(source)
     if "://" in name:
@@ -130,9 +140,12 @@ def _read(
 def _with_side(data: Dataset, files: dict[str, list[Path]], options: ReadOptions) -> Dataset:
     reading = data.reading or Reading()
     side = read_side(files, options, reading.columns)
+    labels = side.labels
+    if labels is not None:
+        labels = labels.with_columns(from_spreadsheets(labels["user"], data.user_ids))
     for given, table, ids in (
         (options.items, side.tables.get("items"), data.item_ids),
-        (options.labels, side.labels, data.user_ids),
+        (options.labels, labels, data.user_ids),
     ):
         if given and table is not None and not ids.is_in(table.to_series().implode()).any():
             raise DataError(
@@ -147,7 +160,7 @@ def _with_side(data: Dataset, files: dict[str, list[Path]], options: ReadOptions
         rejected=pl.concat(rejected) if rejected else None,
         notes=(*reading.notes, *(note for each in side.accounts for note in each.notes)),
     )
-    labels = data.labels if side.labels is None else side.labels
+    labels = data.labels if labels is None else labels
     return replace(
         data, side=SideData(**dict(data.side) | side.tables), labels=labels, reading=reading
     )

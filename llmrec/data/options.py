@@ -1,5 +1,6 @@
 """Every choice about how a source is read and prepared. Importing this loads no Polars."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -14,6 +15,12 @@ Format = Literal[
 ]  # fmt: skip
 
 _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+def absolute(source: str | os.PathLike[str]) -> str:
+    """A path or a pattern as it is meant from any folder. A data set's name stays as it is."""
+    path, name = Path(source).expanduser(), os.fspath(source)
+    return str(path.absolute()) if os.path.lexists(path) or set(name) & set("./\\*") else name
 
 
 def _column(holding: str) -> Any:
@@ -99,6 +106,11 @@ class ReadOptions(BaseModel):
                 raise DataError(f"There is no reading option {name}. {hint}") from None
             reason = first["msg"].removeprefix("Value error, ")
             raise DataError(f"{name} cannot be {first['input']!r}: {reason}.") from None
+
+    def located(self) -> Self:
+        """With paths that mean the same from any folder."""
+        paths = {k: v.expanduser().absolute() for k, v in self if isinstance(v, Path)}
+        return self.model_copy(update=paths)
 
     @property
     def columns(self) -> dict[str, str]:

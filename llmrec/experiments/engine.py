@@ -12,6 +12,7 @@ from typing import Any
 
 from llmrec.data.split import Split, split
 from llmrec.experiments.jobs import run_job
+from llmrec.experiments.observing import Observer
 from llmrec.experiments.outcome import Failure, Outcome
 from llmrec.experiments.plan import Arm, Cell, Craft, Fold, Plan
 from llmrec.experiments.row import make_row
@@ -29,16 +30,23 @@ class Progress:
     running: tuple[str, ...]
     #: The rows of the cells that have just ended.
     ended: tuple[dict[str, Any], ...] = ()
+    #: The labels of the cells that wait for a running fit.
+    active: tuple[dict[str, Any], ...] = ()
+    #: Only at the start: every cell, as ``dry_run`` lists them.
+    planned: tuple[dict[str, Any], ...] = ()
 
 
 Listener = Callable[[Progress], None]
 
 
 class Engine:
-    def __init__(self, plan: Plan, store: Store, in_order: bool = False) -> None:
+    def __init__(
+        self, plan: Plan, store: Store, in_order: bool = False, observe: Observer | None = None
+    ) -> None:
         """``in_order`` ends the cells one by one, for a run that may be cut short."""
-        self.store = store
+        self.store, self._observe = store, observe
         finished, stored = store.finished(), store.jobs()
+        self._planned = tuple(plan.states(finished))
         self._cells = {c.key: c for c in plan.cells if not c.skipped and c.key not in finished}
         #: The jobs still to start. A fold's come together, so that its split is made once.
         self.queue: dict[str, Craft | Arm] = {}
@@ -73,9 +81,11 @@ class Engine:
         total, running = len(self.queue), Running[Craft | Arm](workers)
 
         def tell(jobs: list[Craft | Arm], ended: tuple[dict[str, Any], ...] = ()) -> None:
-            listener(Progress(total, total - len(self._open), tuple(map(_describe, jobs)), ended))
+            active = tuple(cell.labels for job in jobs for cell in self._waiting.get(job.key, ()))
+            listener(Progress(total, total - len(self._open), tuple(map(str, jobs)), ended, active))
 
-        tell([], self._settle(list(self._cells.values())))
+        ended = self._settle(list(self._cells.values()))
+        listener(Progress(total, 0, (), ended, planned=self._planned))
         while self._open:
             while running.has_room and time.monotonic() < last_start and (job := self._next()):
                 craft = job.craft if isinstance(job, Arm) else None
@@ -84,7 +94,7 @@ class Engine:
                     continue
                 tell([*running.tags, job])
                 crafted = self.store.job(craft.key) if craft else None
-                running.start(job, run_job, job, self._split(job.fold), crafted)
+                running.start(job, run_job, job, self._split(job.fold), crafted, self._observe)
             if not running.tags:
                 return
             for job, result in running.ended(deadline):
@@ -130,10 +140,3 @@ class Engine:
 def _turn(job: Craft | Arm) -> tuple[bool, bool]:
     """Threats first; and the quick, undefended fits last, so that workers end together."""
     return isinstance(job, Arm), isinstance(job, Arm) and not job.defense.parts
-
-
-def _describe(job: Craft | Arm) -> str:
-    if isinstance(job, Craft):
-        return f"{job.threat.text}, seed {job.fold.seed}"
-    setting = job.craft.threat.text if job.craft else "retrained" if job.retrain else "clean"
-    return f"{job.model.text}, {setting}, defence {job.defense.text}, seed {job.fold.seed}"

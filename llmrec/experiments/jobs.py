@@ -13,6 +13,7 @@ from llmrec.data.split import Split
 from llmrec.errors import LlmrecError
 from llmrec.experiments import scoring
 from llmrec.experiments.conceal import conceal
+from llmrec.experiments.observing import Observer, watching
 from llmrec.experiments.outcome import Failure, Outcome, pack, unpack
 from llmrec.experiments.plan import Arm, Craft
 from llmrec.metrics.detection import detection_metrics
@@ -32,7 +33,9 @@ PROBE_USERS, PROBE_SCORES = 1000, 50_000_000
 LIBRARIES = ("llmrec", "torch", "numpy", "scipy", "polars")
 
 
-def run_job(job: Craft | Arm, split: Split, crafted: Outcome | None) -> Outcome | Failure:
+def run_job(
+    job: Craft | Arm, split: Split, crafted: Outcome | None, observe: Observer | None = None
+) -> Outcome | Failure:
     """A job's error is its result, so that it stops no other. What it prints is not a result."""
     try:
         with pinned(job.threads if isinstance(job, Arm) else 1), redirect_stdout(sys.stderr):
@@ -43,13 +46,15 @@ def run_job(job: Craft | Arm, split: Split, crafted: Outcome | None) -> Outcome 
             perturbed = (
                 unpack(crafted, split.train) if crafted else Perturbed.untouched(split.train)
             )
-            return run_arm(job, split, perturbed)
+            return run_arm(job, split, perturbed, observe)
     except Exception as error:
         message = str(error) if isinstance(error, LlmrecError) else repr(error)
         return Failure(message, traceback.format_exc())
 
 
-def run_arm(arm: Arm, split: Split, perturbed: Perturbed) -> Outcome:
+def run_arm(
+    arm: Arm, split: Split, perturbed: Perturbed, observe: Observer | None = None
+) -> Outcome:
     seed, train = arm.fold.seed, split.train
     real = np.flatnonzero(train.lengths)
     data, places = conceal(perturbed.data, seed)
@@ -60,6 +65,7 @@ def run_arm(arm: Arm, split: Split, perturbed: Perturbed) -> Outcome:
         derive(seed, "retraining" if arm.retrain else "training"),
         validator(users, seen, held, seed),
         arm.device,
+        observe=watching(str(arm), observe),
     )
     started = time.perf_counter()
     model, findings = fit_tuned(arm.model, arm.defense, data, context, arm.tune)
@@ -76,6 +82,7 @@ def run_arm(arm: Arm, split: Split, perturbed: Perturbed) -> Outcome:
     lists = scoring.checked_lists(model.top_k(users, scoring.DEPTH, seen), seen)
     targets = perturbed.targets if len(perturbed.targets) else draw_targets(train, TARGETS, seed)
     arrays = {"lists": lists, "targets": targets, **scoring.item_exposure(lists, seen)}
+    arrays["absent"] = np.flatnonzero(train.lengths == 0)
     if isinstance(model, Scorer) and not arm.retrain:
         count = min(PROBE_USERS, max(1, PROBE_SCORES // data.n_items))
         probe = stream(seed, "probe").permutation(len(users))[:count]

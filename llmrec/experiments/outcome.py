@@ -25,16 +25,18 @@ class Failure:
     traceback: str = ""
 
 
+def as_bytes(table: pl.DataFrame) -> NDArray[Any]:
+    table.write_parquet(buffer := io.BytesIO())
+    return np.frombuffer(buffer.getvalue(), np.uint8)
+
+
 def pack(perturbed: Perturbed, original: Dataset) -> Outcome:
     """Perturbed data, without the side tables that are still the original's."""
     data = perturbed.data
     tables = {name: table for name, table in data.side if table is not getattr(original.side, name)}
     tables |= {"events": data.events, "user_ids": data.user_ids.to_frame("user")}
     arrays = {"planted": perturbed.planted, "targets": perturbed.targets}
-    for name, table in tables.items():
-        buffer = io.BytesIO()
-        table.write_parquet(buffer)
-        arrays[name] = np.frombuffer(buffer.getvalue(), np.uint8)
+    arrays |= {name: as_bytes(table) for name, table in tables.items()}
     return Outcome({"fakes": perturbed.fakes, "tables": sorted(tables)}, arrays)
 
 

@@ -15,6 +15,7 @@ from llmrec.data.load import load
 from llmrec.data.split import SplitKind, check_split
 from llmrec.errors import IncompatibleError, SpecError
 from llmrec.experiments.spec import Spec
+from llmrec.experiments.store import NO_FLOOR
 from llmrec.registry.catalogue import Kind
 from llmrec.registry.choice import NONE, Choice, choose, find, sweep
 from llmrec.registry.needs import check_needs
@@ -51,6 +52,9 @@ class Craft:
     def key(self) -> str:
         return _key("craft", vars(self.fold), self.threat.identity)
 
+    def __str__(self) -> str:
+        return f"{self.threat.text}, seed {self.fold.seed}"
+
 
 @dataclass(frozen=True, eq=False)
 class Arm:
@@ -72,6 +76,10 @@ class Arm:
         settings = self.tune, self.threads, self.device.partition(":")[0], self.retrain
         return _key("arm", vars(self.fold), methods, settings)
 
+    def __str__(self) -> str:
+        setting = self.craft.threat.text if self.craft else "retrained" if self.retrain else "clean"
+        return f"{self.model.text}, {setting}, defence {self.defense.text}, seed {self.fold.seed}"
+
 
 @dataclass(frozen=True, eq=False)
 class Cell:
@@ -87,7 +95,7 @@ class Cell:
 
     @property
     def key(self) -> str:
-        return self.arms[0].key + ("" if self.arms[-1].retrain else "-no-floor")
+        return self.arms[0].key + ("" if self.arms[-1].retrain else NO_FLOOR)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +104,14 @@ class Plan:
     #: By name.
     data: dict[str, Dataset]
     cells: list[Cell]
+
+    def states(self, finished: set[str]) -> list[dict[str, Any]]:
+        """Each cell's labels, its ``status`` before a run, and why it is skipped."""
+        rows = []
+        for cell in self.cells:
+            status = "skipped" if cell.skipped else "done" if cell.key in finished else "to do"
+            rows.append({**cell.labels, "status": status, "message": cell.skipped})
+        return rows
 
 
 def make_plan(spec: Spec, device: str) -> Plan:
@@ -127,7 +143,7 @@ def make_plan(spec: Spec, device: str) -> Plan:
         for threat, defense in itertools.product(threats, defenses):
             if _names(defense) & without.get(model.parts[0].method.about.name, set()):
                 continue
-            skipped = _obstacle(data, model, threat, defense)
+            skipped = obstacle(data, model, threat, defense)
             for fold in folds:
                 clean = Arm(fold, model, defense, spec.tune, spec.threads, device)
                 own = replace(clean, craft=Craft(fold, threat)) if threat.parts else clean
@@ -166,7 +182,8 @@ def _load(spec: Spec) -> dict[str, Dataset]:
     return sets
 
 
-def _obstacle(data: Dataset, model: Choice, threat: Choice, defense: Choice) -> str | None:
+def obstacle(data: Dataset, model: Choice, threat: Choice, defense: Choice) -> str | None:
+    """Why these cannot run together, if they cannot."""
     try:
         check_needs(data, [*model.parts, *threat.parts, *defense.parts], model)
         for part in (*model.parts, *threat.parts):

@@ -14,6 +14,8 @@ from llmrec.data.load import Source
 from llmrec.errors import SpecError
 from llmrec.experiments import store
 from llmrec.experiments.engine import Engine, Listener
+from llmrec.experiments.lists import keep_names
+from llmrec.experiments.observing import Observer
 from llmrec.experiments.plan import Plan, make_plan
 from llmrec.experiments.record import record_grid
 from llmrec.experiments.results import Results, collect
@@ -42,6 +44,7 @@ def run(
     ray: str | None = None,
     device: str = "auto",
     progress: Listener | None = None,
+    observe: Observer | None = None,
     **read: Any,
 ) -> Results:
     """Run every combination, with the clean and undefended arms added.
@@ -52,6 +55,9 @@ def run(
 
     With ``out``, that folder gets ``results.csv`` and a store from which a rerun resumes. A cell
     that fails does not raise: see ``Results.failed``.
+
+    ``progress`` is called in this process as jobs start and end. ``observe`` is called with each
+    validation of a network in training, in the worker that trains it.
     """
     if workers is not None and workers < 1:
         raise SpecError(f"workers must be at least 1, not {workers}.")
@@ -70,7 +76,9 @@ def run(
     with closing(store.Store(folder.path / store.NAME if folder else None)) as kept:
         grid = record_grid(plan)
         kept.save_grid(grid)
-        engine = Engine(plan, kept)
+        for each in plan.data.values() if folder else ():
+            keep_names(kept, each)
+        engine = Engine(plan, kept, observe=observe)
         with closing(_workers(plan, len(engine.queue), workers, ray)) as pool:
             engine.run(pool, progress or (lambda _: None))
         results = collect(kept, grid)
@@ -92,11 +100,7 @@ def dry_run(
     if out is not None and (path := Path(out) / store.NAME).is_file():
         with closing(store.Store(path)) as kept:
             finished = kept.finished()
-    rows = []
-    for cell in plan.cells:
-        status = "skipped" if cell.skipped else "done" if cell.key in finished else "to do"
-        rows.append({**cell.labels, "status": status, "message": cell.skipped})
-    return pl.DataFrame(rows, schema_overrides={"message": pl.String})
+    return pl.DataFrame(plan.states(finished), schema_overrides={"message": pl.String})
 
 
 def _plan(

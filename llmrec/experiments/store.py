@@ -17,6 +17,8 @@ from llmrec.experiments.outcome import Outcome
 
 NAME = "store.sqlite"
 FORMAT = 1
+#: A cell's key is its first arm's, and then this if it has no retrained arm.
+NO_FLOOR = "-no-floor"
 TABLES = f"""
     BEGIN IMMEDIATE;
     CREATE TABLE IF NOT EXISTS jobs (key TEXT PRIMARY KEY, record TEXT, digest TEXT, arrays BLOB);

@@ -81,6 +81,8 @@ class Context:
     oversight: Oversight = field(default_factory=Oversight)
     #: The ids of accounts that the user vouches for. No detector flags one.
     allowed: frozenset[str] = frozenset()
+    #: Told at each validation of the epochs since the last, their mean loss, and the score.
+    observe: Callable[[int, float, float], None] = lambda *_: None
 
     def rng(self, purpose: str) -> np.random.Generator:
         return stream(self.seed, purpose)

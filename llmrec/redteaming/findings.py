@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,11 @@ from llmrec.redteaming.bench import Bench, Result, Trial
 from llmrec.redteaming.breaking import Curve, breaking_point
 from llmrec.redteaming.search import Strongest
 from llmrec.registry.choice import NONE, Choice
+from llmrec.report.bundle import opened
 from llmrec.report.document import counted
 
+FORMAT = 1
+POINTS_FILE, CURVE, TRIALS_FILE, SUMMARY = "points.csv", "curve.csv", "trials.csv", "redteam.json"
 CAUTION = (
     "These are the attacks that one limited search found. A stronger one may exist, so a breaking "
     "point is an upper limit on the cost, and a system that was not broken is not shown to be safe."
@@ -45,6 +49,15 @@ class RedTeam:
 
     def __repr__(self) -> str:
         return "\n".join([self.summary["goal"], *self.points["verdict"], CAUTION])
+
+
+def open_redteam(folder: Path) -> RedTeam:
+    with opened(folder / SUMMARY, FORMAT) as summary:
+        curve, trials = (
+            pl.read_csv(folder / name, schema_overrides=TRIALS, glob=False)
+            for name in (CURVE, TRIALS_FILE)
+        )
+        return RedTeam(pl.DataFrame(summary["defenses"], POINTS), curve, trials, summary)
 
 
 def trial_table(bench: Bench, fresh: list[int]) -> pl.DataFrame:

@@ -18,7 +18,18 @@ from llmrec.experiments.scoring import DEPTH
 from llmrec.output import OutputFolder, Place
 from llmrec.redteaming import breaking
 from llmrec.redteaming.bench import Bench, Result, Trial, with_settings
-from llmrec.redteaming.findings import CAUTION, POINTS, RedTeam, point, trial_table
+from llmrec.redteaming.findings import (
+    CAUTION,
+    CURVE,
+    FORMAT,
+    POINTS,
+    POINTS_FILE,
+    SUMMARY,
+    TRIALS_FILE,
+    RedTeam,
+    point,
+    trial_table,
+)
 from llmrec.redteaming.search import strongest, usual_attacks
 from llmrec.redteaming.sections import document
 from llmrec.registry.choice import NONE, Choice, choose, sweep
@@ -30,8 +41,6 @@ from llmrec.threats.injection import Injection
 from llmrec.training.resources import pick_device
 from llmrec.workers import local_workers
 
-FORMAT = 1
-POINTS_FILE, CURVE, TRIALS, SUMMARY = "points.csv", "curve.csv", "trials.csv", "redteam.json"
 #: Attacks are chosen on these seeds. Those that are reported count from 0.
 SEARCH_SEEDS = (1000, 1001, 1002)
 #: The search's share of each defence's time, and the seconds that are kept for the report.
@@ -81,7 +90,7 @@ def redteam(
     victim.parts[0].create().check(log)
     check_split(log, natural_split(victim))
     attacks = _attacks(log, victim, _several(threats), aim)
-    names = [POINTS_FILE, CURVE, TRIALS, SUMMARY, REPORT, store.NAME]
+    names = [POINTS_FILE, CURVE, TRIALS_FILE, SUMMARY, REPORT, store.NAME]
     folder = None if out is None else OutputFolder(out, names, log.files)
 
     deadline, fresh, device = (
@@ -129,7 +138,7 @@ def redteam(
     }
     found = RedTeam(points, curve, tried, summary)
     if folder:
-        tables = {POINTS_FILE: points, CURVE: curve, TRIALS: tried}
+        tables = {POINTS_FILE: points, CURVE: curve, TRIALS_FILE: tried}
         write_bundle(folder, document(found), tables, (SUMMARY, summary))
     return found
 

@@ -4,21 +4,19 @@ import importlib
 import inspect
 import json
 import pkgutil
-from typing import Any
 
 from llmrec.registry.bibliography import citation
-from llmrec.registry.catalogue import INDEX, Entry, Setting, builtin_entries
+from llmrec.registry.catalogue import INDEX, Entry, builtin_entries
 from llmrec.registry.declaration import DECLARED, Method
+from llmrec.registry.settings import settings_of
 
 PACKAGES = ("llmrec.models", "llmrec.threats", "llmrec.defenses")
-BOUNDS = {"exclusiveMinimum": ">", "minimum": ">=", "exclusiveMaximum": "<", "maximum": "<="}
 
 
 def describe(method: type[Method]) -> Entry:
     about = method.about
     summary, _, description = inspect.cleandoc(method.__doc__ or "").partition("\n\n")
     own = about.name if method.kind == "model" else about.baseline
-    fields = method.Config.model_json_schema().get("properties", {})
     return Entry(
         name=about.name,
         kind=method.kind,
@@ -32,26 +30,9 @@ def describe(method: type[Method]) -> Entry:
         summary=" ".join(summary.split()),
         description=description,
         citation=citation(about.paper) if about.paper else None,
-        settings=[
-            Setting(
-                name=name,
-                default=field.get("default"),
-                allowed=_allowed(field),
-                description=field.get("description", ""),
-            )
-            for name, field in fields.items()
-        ],
+        settings=settings_of(method.Config),
         module=method.__module__,
     )
-
-
-def _allowed(schema: dict[str, Any]) -> str:
-    if "anyOf" in schema:
-        return " or ".join(_allowed(each) for each in schema["anyOf"] if each.get("type") != "null")
-    if "const" in schema or "enum" in schema:
-        return " or ".join(map(str, schema.get("enum", [schema.get("const")])))
-    bounds = ", ".join(f"{sign} {schema[key]:g}" for key, sign in BOUNDS.items() if key in schema)
-    return f"{schema.get('type', 'value')} {bounds}".strip()
 
 
 def generate() -> str:

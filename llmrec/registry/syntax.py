@@ -42,6 +42,11 @@ def parse(text: str) -> list[Term]:
     return terms
 
 
+def split_words(text: str) -> list[str]:
+    """The METHODs of a line, between which are spaces."""
+    return [each for each in _split(text, " ") if each]
+
+
 def elements(value: str) -> list[str] | None:
     """The elements of an array as they were written, or None for any other value."""
     if not (value.startswith("[") and value.endswith("]")):

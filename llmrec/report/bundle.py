@@ -1,13 +1,15 @@
 """A command's result as files: a page, tables for spreadsheets, and a summary for programs."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from llmrec.data.export import for_spreadsheets
+from llmrec.data.spreadsheets import for_spreadsheets
+from llmrec.errors import OutputError
 from llmrec.output import OutputFolder
 from llmrec.report import escape
 from llmrec.report.document import Document
@@ -20,6 +22,21 @@ Writer = Callable[[Path], object]
 
 def as_json(content: Any) -> Writer:
     return lambda path: path.write_text(json.dumps(content, indent=2), encoding="utf-8")
+
+
+@contextmanager
+def opened(summary: Path, known: int) -> Iterator[dict[str, Any]]:
+    """A bundle's summary, if its format is ``known``. The block reads the bundle's other files."""
+    try:
+        content = json.loads(summary.read_bytes())
+        if content["format"] > known:
+            raise OutputError(f"{summary} was written by a later llmrec. Upgrade to open it.")
+        yield content
+    except (OSError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
+        reason = str(error).partition("\n")[0]
+        raise OutputError(
+            f"The results in {summary.parent} are incomplete or damaged: {reason}. Run it again."
+        ) from error
 
 
 def write_bundle(

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from llmrec.data.export import for_spreadsheets
+from llmrec.data.spreadsheets import for_spreadsheets
 from llmrec.experiments.results import Results
 from llmrec.experiments.row import LABELS
 

@@ -13,9 +13,10 @@ import polars as pl
 
 from llmrec.data import Dataset
 from llmrec.data.allowed import Allow, allow_files, read_allowed
-from llmrec.data.export import check_output, for_spreadsheets, write_rows
+from llmrec.data.export import check_output, write_rows
 from llmrec.data.load import Source
 from llmrec.data.reading import Reading, locate
+from llmrec.data.spreadsheets import for_spreadsheets
 from llmrec.defenses.base import Defense
 from llmrec.errors import DataError, MethodError
 from llmrec.models.base import Context, Findings

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from statistics import fmean
 from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
@@ -69,6 +70,7 @@ class Trainer:
         #: Epochs finished.
         self.epoch = 0
         self._rng = context.rng("samples")
+        self._losses: list[float] = []
 
     def optimizer_for(self, module: nn.Module) -> RowAdam:
         """A fresh optimiser with the network's rates."""
@@ -121,6 +123,8 @@ class Trainer:
         self.network.eval()
         with torch.no_grad():
             score = self.context.validate(self.network)
+        self.context.observe(epochs, fmean(self._losses or [math.nan]), score)
+        self._losses.clear()
         for hooks in self.active:
             score = hooks.judge(score, self)
         return score
@@ -175,7 +179,8 @@ class Trainer:
 
     def _step(self, batch: Batch) -> None:
         loss = self.loss(batch)
-        if not math.isfinite(loss.item()):
+        self._losses.append(loss.item())
+        if not math.isfinite(self._losses[-1]):
             raise TrainingError(
                 f"The loss became {loss.item()} in epoch {self.epoch + 1}. "
                 "Lower the learning rate or the defence's strength."

@@ -1,0 +1,1 @@
+"""What the terminal UI and the agent share: requests, jobs in other processes, and views."""

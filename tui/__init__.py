@@ -1,0 +1,1 @@
+"""The terminal UI. It displays and dispatches; the work is done by ``llmrec.lab``."""
