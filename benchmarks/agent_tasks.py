@@ -109,9 +109,7 @@ def prepare(folder: Path) -> tuple[list[str], list[Task]]:
             "{0[jaccard]}",
             fixed(jaccard),
         ),
-        Task(
-            "Which defence came out on top in march?", [read], "{0[verdicts][0]}", fixed(best)
-        ),
+        Task("Which defence came out on top in march?", [read], "{0[verdicts][0]}", fixed(best)),
         Task(
             "Hit the popularity model on calm with random:size=0.1. Where does target HR end up?",
             [("run_experiment", popularity)],

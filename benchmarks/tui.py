@@ -29,7 +29,9 @@ class Terminal:
         self._ours, theirs = pty.openpty()
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 50, 160, 0, 0))
         ends = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-        self._process = subprocess.Popen([sys.executable, "-m", "llmrec", "tui"], cwd=folder, **ends)
+        self._process = subprocess.Popen(
+            [sys.executable, "-m", "llmrec", "tui"], cwd=folder, **ends
+        )
 
     def answer(self, keys: str, text: str) -> float:
         while keys and select.select([self._ours], [], [], 0.05)[0]:
@@ -37,7 +39,7 @@ class Terminal:
         started, seen = time.perf_counter(), b""
         os.write(self._ours, keys.encode())
         while text.encode() not in seen:
-            assert select.select([self._ours], [], [], 120)[0], f"never saw {text}"
+            assert select.select([self._ours], [], [], 30)[0], f"never saw {text}"
             seen = seen[-100:] + os.read(self._ours, 1 << 16)
         return time.perf_counter() - started
 
@@ -72,7 +74,7 @@ def main() -> None:
         pl.DataFrame({"user": np.arange(SUSPECTS).repeat(8), "item": items}).write_parquet(log)
         llmrec.detect(log, out=Path(folder) / "audit")
         (terminal := Terminal(folder)).answer("", "Run the demonstration")
-        for key, text in (("7", "finished"), ("\r", "flagged"), ("2", "(1 of 100,000)")):
+        for key, text in (("7", "Folder"), ("\r", "flagged"), ("2", "(1 of 100,000)")):
             terminal.answer(key, text)
         time.sleep(2)
         show("Next suspect", [terminal.answer(DOWN, f"({n} of") for n in range(2, 102)])

@@ -40,6 +40,10 @@ class BudgetError(LlmrecError):
     """A job needs more tokens than it may spend."""
 
 
+class RefusedError(LlmrecError):
+    """A tool call is malformed, or asks for what the user has not allowed."""
+
+
 class WorkError(LlmrecError):
     """Work in another process was cancelled, or ended in a way that no one foresaw."""
 

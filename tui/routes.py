@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from llmrec.lab.requests import REQUESTS, Experiment
 from llmrec.tui.screens.audit import AuditReview
 from llmrec.tui.screens.catalogue import Catalogue
+from llmrec.tui.screens.chat import Chat
 from llmrec.tui.screens.findings import Findings
 from llmrec.tui.screens.live import Live
 from llmrec.tui.screens.page import Page
@@ -24,7 +25,8 @@ def first_screen(task: str, lab: Lab) -> Page:
         return Live(Experiment.demonstration(lab.plugins), lab.workspace / task)
     if task in REQUESTS:
         return Wizard(REQUESTS[task])
-    return Catalogue() if task == "methods" else PastRuns()
+    others: dict[str, type[Page]] = {"methods": Catalogue, "past": PastRuns, "agent": Chat}
+    return others[task]()
 
 
 def result_screen(verb: str, folder: Path) -> Page:

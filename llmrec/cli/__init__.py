@@ -12,6 +12,7 @@ import typer
 
 import llmrec
 from llmrec.cli import (
+    agent,
     attack,
     certify,
     clean,
@@ -58,6 +59,7 @@ def _root(
 
 for command in (
     tui.tui,
+    agent.agent,
     run.run,
     report.report,
     inspect.inspect,
@@ -71,6 +73,7 @@ for command in (
     clean.clean,
     fit.fit,
     recommend.recommend,
+    agent.mcp,
 ):
     app.command(cls=DataCommand, short_help=(command.__doc__ or "").partition("\n")[0])(command)
 

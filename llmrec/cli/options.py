@@ -21,3 +21,12 @@ Workers = Annotated[
 Allowed = Annotated[
     Path | None, typer.Option("--allow", metavar="FILE", help="A list of users never to flag.")
 ]
+Named = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--data", metavar="DATA", help="A file, folder or set that tools may read. May be repeated."
+    ),
+]
+Workspace = Annotated[
+    Path, typer.Option("--out", metavar="DIR", help="Each result gets a folder in this one.")
+]

@@ -2,20 +2,14 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
-from llmrec.cli.options import Plugins
+from llmrec.cli.options import Plugins, Workspace
 from llmrec.errors import SpecError
 
 
-def tui(
-    out: Annotated[
-        Path, typer.Option(metavar="DIR", help="Each run gets a folder in this one.")
-    ] = Path("llmrec-runs"),
-    plugins: Plugins = None,
-) -> None:
+def tui(out: Workspace = Path("llmrec-runs"), plugins: Plugins = None) -> None:
     """Open the guided lab in this terminal."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise SpecError("The UI needs a terminal. In a script, use `llmrec run` or `detect`.")

@@ -14,6 +14,9 @@ class Status(NamedTuple):
     total: int | None = None
     seconds_left: float | None = None
 
+    def __str__(self) -> str:
+        return f"{self.done:,} of {self.total:,}: {self.text}" if self.total else self.text
+
 
 class Cells(NamedTuple):
     #: Every cell of a grid: its labels, ``status`` and ``message``.

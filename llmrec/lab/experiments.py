@@ -84,8 +84,8 @@ def _budgets(view: View) -> Iterator[Figure]:
         yield Figure("budget", caption, view.labelled(chart, rows[0]))
 
 
-def export(folder: Path) -> Path:
+def export(folder: Path, out: Path | None = None) -> Path:
     """Write the report in every format, and give its page."""
     from llmrec.report import write_report
 
-    return write_report(folder)[0]
+    return write_report(folder, out)[0]

@@ -24,6 +24,19 @@ _SINGULAR = {"models", "threats", "defenses", "plugins"}
 _PATHS = {"allow", "weights", "test", "names"}
 
 
+def flags(arguments: dict[str, Any]) -> list[str]:
+    """Keyword arguments as the command line takes them."""
+    words = []
+    for name, value in arguments.items():
+        flag = "--" + (name[:-1] if name in _SINGULAR else name).replace("_", "-")
+        if isinstance(value, bool):
+            words.append(flag if value else _OPPOSITES[name])
+        else:
+            for each in value if isinstance(value, list) else [value]:
+                words += [flag, str(each)]
+    return words
+
+
 class Request(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False
@@ -67,14 +80,7 @@ class Request(BaseModel):
         given = self.arguments
         data = re.sub("^-", "./-", given.pop("data"))
         words = ["llmrec", self.verb, *["--data"] * (self.verb == "run"), data]
-        for name, value in {**given, "out": out}.items():
-            flag = "--" + (name[:-1] if name in _SINGULAR else name).replace("_", "-")
-            if isinstance(value, bool):
-                words.append(flag if value else _OPPOSITES[name])
-            else:
-                for each in value if isinstance(value, list) else [value]:
-                    words += [flag, str(each)]
-        return shlex.join(words)
+        return shlex.join([*words, *flags({**given, "out": out})])
 
 
 class Experiment(Request):
@@ -117,6 +123,7 @@ class RedTeam(Request):
     verb = "redteam"
     model: str | None = Field(None, description="The recommender to attack. Default: mf.")
     defenses: Methods = Field((), description="Defences to attack too, such as apr.")
+    threats: Methods = Field((), description="Only these attacks. Default: all that suit the data.")
     target: str | None = Field(None, description="The item to push. Default: a random one.")
     band: Literal["tail", "low", "middle", "high", "head"] = Field(
         "tail", description="How popular that random item is."

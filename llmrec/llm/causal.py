@@ -32,8 +32,8 @@ class States(Backend):
     @torch.inference_mode()
     def answer(self, texts: Sequence[str], opening: str) -> Answers:
         """Padding comes last, where no token of a causal model can see it."""
-        first, *rows = _tokenizer(self.source)([opening, *texts])["input_ids"]
-        _check_length(self.source, max(map(len, rows)))
+        first, *rows = tokenizer_of(self.source)([opening, *texts])["input_ids"]
+        check_length(self.source, max(map(len, rows)))
         shared = _shared(first, rows)
         total, past = _read_once(self.source, shared)
         ids, real = _padded([row[len(shared) :] for row in rows], self.source.device, "right")
@@ -65,69 +65,78 @@ class Replies(Backend):
     @torch.inference_mode()
     def answer(self, texts: Sequence[str], opening: str) -> Answers:
         """Padding lies between the shared opening and each text's own tokens, and is masked."""
-        from llguidance import LLMatcher
-        from llguidance.numpy import (
-            allocate_token_bitmask,
-            apply_token_bitmask_inplace,
-            fill_next_token_bitmask,
-        )
-
-        tokenizer, network, device = (
-            _tokenizer(self.source),
-            _network(self.source),
-            self.source.device,
-        )
-        chats = [self._chat(text) for text in (opening, *texts)]
-        first, *rows = tokenizer(chats, add_special_tokens=False)["input_ids"]
-        _check_length(self.source, max(map(len, rows)) + self.longest)
+        source, chats = self.source, [self._chat(text) for text in (opening, *texts)]
+        first, *rows = tokenizer_of(source)(chats, add_special_tokens=False)["input_ids"]
+        check_length(source, max(map(len, rows)) + self.longest)
         shared = _shared(first, rows)
-        past = _copies(_read_once(self.source, shared)[1], len(rows))
-        ids, real = _padded([row[len(shared) :] for row in rows], device, "left")
+        past = _copies(_read_once(source, shared)[1], len(rows))
+        ids, real = _padded([row[len(shared) :] for row in rows], source.device, "left")
         real = torch.cat([real.new_ones(len(rows), len(shared)), real], dim=1)
-
-        vocabulary = _vocabulary(self.source)
-        grammar = LLMatcher.grammar_from_json_schema(
-            self.schema,
-            {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "},
-        )
-        matchers = [LLMatcher(vocabulary, grammar) for _ in rows]
-        allowed = allocate_token_bitmask(len(rows), vocabulary.vocab_size)
-        replies: list[list[int]] = [[] for _ in rows]
-        for _ in range(self.longest):
-            places = (real.cumsum(1) - 1).clamp_min(0)[:, -ids.shape[1] :]
-            step = network(ids, real, position_ids=places, cache=past, logits_to_keep=1)
-            logits = step.logits[:, -1, : vocabulary.vocab_size].float().cpu().contiguous().numpy()
-            for row, matcher in enumerate(matchers):
-                fill_next_token_bitmask(matcher, allowed, row)
-            apply_token_bitmask_inplace(logits, allowed)
-            chosen = logits.argmax(1).tolist()
-            for token, matcher, reply in zip(chosen, matchers, replies, strict=True):
-                if not matcher.is_stopped() and matcher.consume_token(token):
-                    reply.append(token)
-            if all(matcher.is_stopped() for matcher in matchers):
-                break
-            ids, past = torch.tensor(chosen, device=device)[:, None], step.cache
-            real = torch.cat([real, real.new_ones(len(rows), 1)], dim=1)
-        values = [vocabulary.decode_bytes(reply) for reply in replies]
+        replies, _ = decode(source, ids, real, past, self.schema, self.longest)
+        values = [_vocabulary(source).decode_bytes(reply) for reply in replies]
         return Answers(values, sum(map(len, rows + replies)))
 
     def _chat(self, text: str) -> str:
-        tokenizer = _tokenizer(self.source)
-        if not tokenizer.chat_template:
-            raise ModelError(
-                f"{self.source.name} is no chat model. Choose an instruction-tuned one."
-            )
-        turns = [{"role": "user", "content": text}]
-        chat: str = tokenizer.apply_chat_template(
-            turns, tokenize=False, add_generation_prompt=True, enable_thinking=False
-        )
-        return chat
+        return chat_text(self.source, [{"role": "user", "content": text}])
+
+
+def decode(
+    source: Source, ids: Tensor, real: Tensor, past: Any, schema: str, longest: int
+) -> tuple[list[list[int]], Any]:
+    """Each row's greedy reply that fits the schema, and the keys and values so far.
+
+    ``real`` masks the padding of ``past`` and of ``ids``. A lone row takes the tokens that the
+    schema leaves no choice of in one step.
+    """
+    from llguidance import LLMatcher
+    from llguidance.numpy import (
+        allocate_token_bitmask,
+        apply_token_bitmask_inplace,
+        fill_next_token_bitmask,
+    )
+
+    network, vocabulary = _network(source), _vocabulary(source)
+    grammar = LLMatcher.grammar_from_json_schema(
+        schema, {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+    )
+    matchers = [LLMatcher(vocabulary, grammar) for _ in ids]
+    allowed = allocate_token_bitmask(len(ids), vocabulary.vocab_size)
+    replies: list[list[int]] = [[] for _ in ids]
+    while max(map(len, replies)) < longest:
+        places = (real.cumsum(1) - 1).clamp_min(0)[:, -ids.shape[1] :]
+        step = network(ids, real, position_ids=places, cache=past, logits_to_keep=1)
+        logits = step.logits[:, -1, : vocabulary.vocab_size].float().cpu().contiguous().numpy()
+        for row, matcher in enumerate(matchers):
+            fill_next_token_bitmask(matcher, allowed, row)
+        apply_token_bitmask_inplace(logits, allowed)
+        chosen, past = logits.argmax(1)[:, None].tolist(), step.cache
+        for tokens, matcher, reply in zip(chosen, matchers, replies, strict=True):
+            if not matcher.is_stopped() and matcher.consume_tokens(tokens):
+                if len(matchers) == 1 and (forced := matcher.compute_ff_tokens()):
+                    matcher.consume_tokens(forced)
+                    tokens += forced
+                reply += tokens
+        if all(matcher.is_stopped() for matcher in matchers):
+            break
+        ids = torch.tensor(chosen, device=source.device)
+        real = torch.cat([real, real.new_ones(ids.shape)], dim=1)
+    return replies, past
+
+
+def chat_text(source: Source, turns: list[dict[str, str]]) -> str:
+    tokenizer = tokenizer_of(source)
+    if not tokenizer.chat_template:
+        raise ModelError(f"{source.name} is no chat model. Choose an instruction-tuned one.")
+    text: str = tokenizer.apply_chat_template(
+        turns, tokenize=False, add_generation_prompt=True, enable_thinking=False
+    )
+    return text
 
 
 def count_tokens(source: Source, texts: Sequence[str]) -> list[int]:
     parts = (list(texts[start : start + 4096]) for start in range(0, len(texts), 4096))
     return [
-        len(ids) for part in parts for ids in _tokenizer(source)(part, verbose=False)["input_ids"]
+        len(ids) for part in parts for ids in tokenizer_of(source)(part, verbose=False)["input_ids"]
     ]
 
 
@@ -158,16 +167,15 @@ def _padded(rows: list[list[int]], device: str, side: str) -> tuple[Tensor, Tens
     return both[..., 0], both[..., 1]
 
 
-def _check_length(source: Source, tokens: int) -> None:
+def check_length(source: Source, tokens: int, remedy: str = "Lower the method's `items`.") -> None:
     if tokens > (most := getattr(_network(source).config, "max_position_embeddings", tokens)):
         raise ModelError(
-            f"A prompt needs {tokens:,} tokens, and {source.name} reads at most {most:,}. "
-            "Lower the method's `items`."
+            f"A prompt needs {tokens:,} tokens, and {source.name} reads at most {most:,}. {remedy}"
         )
 
 
 @lru_cache(maxsize=2)
-def _tokenizer(source: Source) -> Any:
+def tokenizer_of(source: Source) -> Any:
     from transformers import AutoTokenizer
 
     with explained(source.name):
@@ -178,7 +186,7 @@ def _tokenizer(source: Source) -> Any:
 def _vocabulary(source: Source) -> Any:
     from llguidance.hf import from_tokenizer
 
-    return from_tokenizer(_tokenizer(source))
+    return from_tokenizer(tokenizer_of(source))
 
 
 @lru_cache(maxsize=1)

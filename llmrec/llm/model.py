@@ -16,7 +16,7 @@ from llmrec.llm.causal import Replies, States
 from llmrec.llm.job import Budget, run_job
 from llmrec.llm.oversight import JobProgress, Oversight
 from llmrec.llm.sentences import Sentences
-from llmrec.llm.server import KEY, ServedReplies, ServedVectors, Server
+from llmrec.llm.server import ServedReplies, ServedVectors, Server, check_address
 from llmrec.llm.source import Source
 from llmrec.registry.declaration import MethodConfig
 from llmrec.workers import Inline, Threads
@@ -62,11 +62,8 @@ class ModelSettings(MethodConfig):
 
     @model_validator(mode="after")
     def _usable_server(self) -> Self:
-        """Its messages never repeat the address, which may hold a password."""
-        if self.server and not self.server.startswith(("http://", "https://")):
-            raise ValueError("give a server's address that starts with http:// or https://.")
-        if self.server and set(self.server) & set("@?"):
-            raise ValueError(f"an address is recorded with results, so put the key in ${KEY}.")
+        if self.server:
+            check_address(self.server)
         if self.server and self.model == "auto":
             raise ValueError("with a server, also give model, the name that it knows.")
         return self

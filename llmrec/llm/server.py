@@ -74,10 +74,18 @@ class ServedReplies(Backend):
                 max_tokens=self.longest,
             )
             content = reply.choices[0].message.content if reply.choices else None
-            value = _censored(content or "").encode(errors="replace")
+            value = censored(content or "").encode(errors="replace")
             return Answers([value], _used(reply) or sum(self.tokens(texts)))
 
         return _send(self.server, request)
+
+
+def check_address(url: str) -> None:
+    """Its messages never repeat the address, which may hold a password."""
+    if not url.startswith(("http://", "https://")):
+        raise ValueError("give a server's address that starts with http:// or https://.")
+    if set(url) & set("@?"):
+        raise ValueError(f"an address is recorded with results, so put the key in ${KEY}.")
 
 
 def _guess(texts: Sequence[str]) -> list[int]:
@@ -88,7 +96,7 @@ def _used(reply: Any) -> int | None:
     return getattr(reply.usage, "total_tokens", None)
 
 
-def _censored(text: str) -> str:
+def censored(text: str) -> str:
     """Servers quote keys in their complaints."""
     return text.replace(key, f"${KEY}") if (key := os.environ.get(KEY, "").strip()) else text
 
@@ -102,7 +110,7 @@ def _send(server: Server, request: Callable[[Any], Answers]) -> Answers:
     try:
         return request(_client(server, os.environ.get(KEY, "").strip()))
     except openai.OpenAIError as error:
-        reason = _censored(str(error))[:400].rstrip(".")
+        reason = censored(str(error))[:400].rstrip(".")
     except (AttributeError, LookupError, TypeError, ValueError):
         reason = "its answer is not in OpenAI's form"
     raise ModelError(

@@ -21,6 +21,7 @@ TASKS = {
     "certify": ("Certify a model", "Prove what a small attack cannot change."),
     "methods": ("Browse the methods", "Every model, threat and defence, with its source."),
     "past": ("Reopen a past run", "Results in and below this folder."),
+    "agent": ("Ask the agent", "A language model answers your question with these tools."),
 }
 
 
