@@ -13,6 +13,7 @@ __all__ = [
     "compare_lists",
     "configuration",
     "configure",
+    "degree_features",
     "degsim",
     "pair_lifts",
     "peers",
@@ -43,7 +44,15 @@ def compare_lists(
 ) -> dict[str, _Doubles]: ...
 def ranking_metrics(lists: NDArray[Any], relevant: _Sparse, k: int) -> dict[str, _Doubles]: ...
 def profile_features(pattern: _Sparse, values: _Doubles) -> dict[str, _Doubles]: ...
-def degsim(pattern: _Sparse, values: _Doubles, neighbors: int, min_overlap: int) -> _Doubles: ...
+def degsim(
+    pattern: _Sparse,
+    values: _Doubles,
+    neighbors: int,
+    min_overlap: int,
+    full_overlap: int,
+    cosine: bool,
+) -> _Doubles: ...
+def degree_features(pattern: _Sparse, values: _Doubles) -> dict[str, _Doubles]: ...
 def peers(
     pattern: _Sparse, weights: _Doubles, counted: int, k: int
 ) -> tuple[_Indices, _Doubles]: ...

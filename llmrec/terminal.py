@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 def printable(value: object) -> str:
     """With control characters spelt out. Line breaks are kept."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(value))
+    if (text := str(value)).isprintable():
+        return text
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
 def plain(value: object, style: str = "") -> Text:

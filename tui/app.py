@@ -6,6 +6,7 @@ Only the home screen is imported before the first draw. The rest is loaded behin
 from __future__ import annotations
 
 import asyncio
+import gc
 from collections.abc import Callable, Iterable
 from functools import partial
 from importlib import import_module
@@ -48,7 +49,14 @@ class Lab(App[None]):
 
     def on_mount(self) -> None:
         self.animation_level = "none"
-        self.call_after_refresh(lambda: self.run_worker(self._routes()))
+        self.call_after_refresh(lambda: self.run_worker(self._load()))
+
+    async def _load(self) -> None:
+        """The collector's pauses must be short: it runs often, and skips what was imported."""
+        await self._routes()
+        if not self.is_headless:
+            gc.freeze()
+            gc.set_threshold(5000)
 
     async def on_unmount(self) -> None:
         stops = [self._helper.close, *(job.cancel for job in self.jobs)]

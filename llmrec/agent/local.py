@@ -1,4 +1,8 @@
-"""A local chat model as the agent's. It can write only a valid tool call, or an answer."""
+"""A local chat model as the agent's.
+
+A small model loses its way between steps. So it first lists its steps and their tools, then gives
+each one's arguments in turn, and then answers. Each question stands alone.
+"""
 
 from __future__ import annotations
 
@@ -13,19 +17,18 @@ from pydantic_ai import (
     TextPart,
     ToolCallPart,
     ToolReturnPart,
-    UserPromptPart,
+    UnexpectedModelBehavior,
 )
 from pydantic_ai.models.function import AgentInfo
 
-from llmrec.agent import wording
-from llmrec.agent.arguments import KINDS, SOURCES, TOOLS
+from llmrec.agent import forms, wording
+from llmrec.agent.arguments import TOOLS
 from llmrec.agent.toolbox import Toolbox
 from llmrec.lab.child import Child
 from llmrec.llm.prompts import Prompt
 
-#: The most tokens of a reply, characters of an answer and of any other text, and METHODs in a list.
-TOKENS, ANSWER, WORD, METHODS = 400, 500, 80, 6
-SETTING = r"[a-z_0-9]{1,16}=[0-9a-z.]{1,10}"
+#: The most tokens of a reply.
+TOKENS = 400
 Turns = list[dict[str, str]]
 
 
@@ -34,117 +37,73 @@ class LocalModel:
 
     def __init__(self, name: str, toolbox: Toolbox, child: Child | None = None) -> None:
         self._name, self._toolbox, self._child = name, toolbox, child or Child()
-        #: What there was to work on when each question was asked.
-        self._names: dict[str, dict[str, str]] = {}
+        self._turn = Prompt("agent_turn")
+        self._examples = _turns(Prompt("agent_calls").render(turn=self._turn.render))
+        self._question, self._plan = "", list[dict[str, str]]()
+        self._calls: Turns = []
+        #: Each step so far: its tool, its arguments and its result.
+        self._findings: list[list[str]] = []
 
     def close(self) -> None:
         self._child.close()
 
     async def respond(self, messages: list[ModelMessage], info: AgentInfo) -> ModelResponse:
-        parts = [part for message in messages for part in message.parts]
-        asked = max(n for n, part in enumerate(parts) if isinstance(part, UserPromptPart))
-        calls = [(p.tool_name, p.args) for p in parts[asked:] if isinstance(p, ToolCallPart)]
-        forms = [] if calls and calls[-1] in calls[:-1] else self._calls()
-        if calls or asked:
-            forms.append(
-                _form("answer", {"text": {"type": "string", "maxLength": ANSWER}}, ["text"])
-            )
-        turns, schema = self._turns(parts), json.dumps({"anyOf": forms})
+        """It keeps its own record of the conversation, so only the latest message is read."""
+        latest, usage, result = messages[-1].parts[-1], RequestUsage(), None
+        question, remark = self._question, ""
+        if isinstance(latest, ToolReturnPart):
+            self._findings[-1][-1] = result = str(latest.content)
+        elif len(messages) > 1 and messages[-2].run_id == messages[-1].run_id:
+            remark = f" ({getattr(latest, 'content', '')})"  # on a draft of the answer
+        else:
+            self._question = question = _line(str(getattr(latest, "content", "")))
+            tools = {name: kind.__doc__ for name, kind in TOOLS.items()}
+            asked = _turns(Prompt("agent_plan").render(tools=tools, question=question))
+            self._plan = await self._write("plan", asked, forms.plan(), usage)
+            self._calls, self._findings = [], []
+
+        while self._plan:
+            step = self._plan.pop(0)
+            if form := forms.call(step["tool"], self._toolbox):
+                given = {"question": question, "result": result, **wording.offered(self._toolbox)}
+                text = self._turn.render(**given, tool=step["tool"], step=_line(step["step"]))
+                self._calls.append({"role": "user", "content": text})
+                call = await self._write("calls", self._examples + self._calls, form, usage)
+                self._calls.append({"role": "assistant", "content": wording.spelt(call)})
+                self._findings.append([step["tool"], wording.spelt(call["arguments"]), ""])
+                return ModelResponse([ToolCallPart(call["tool"], call["arguments"])], usage=usage)
+        text = Prompt("agent_answer").render(question=question + remark, findings=self._findings)
+        answer = await self._write("answer", _turns(text), forms.answer(), usage)
+        return ModelResponse([TextPart(answer or "No answer.")], usage=usage)
+
+    async def _write(self, thread: str, turns: Turns, form: forms.Form, usage: RequestUsage) -> Any:
         try:
-            future = self._child.call(_reply, self._name, turns, schema)
+            future = self._child.call(_reply, self._name, thread, turns, json.dumps(form))
             text, read, written = await asyncio.wrap_future(future)
         except asyncio.CancelledError:
             await asyncio.to_thread(self._child.close)
             self._child = Child()
             raise
-        usage = RequestUsage(input_tokens=read, output_tokens=written)
+        usage.input_tokens += read
+        usage.output_tokens += written
         try:
-            call = json.loads(text)
+            return json.loads(text)
         except ValueError:
-            return ModelResponse([TextPart(text)], usage=usage, finish_reason="length")
-        if call["tool"] == "answer":
-            return ModelResponse([TextPart(call["arguments"]["text"])], usage=usage)
-        return ModelResponse([ToolCallPart(call["tool"], call["arguments"])], usage=usage)
-
-    def _turns(self, parts: list[Any]) -> Turns:
-        """The opening is the same for every question, so it is read once."""
-        tools = {
-            name: (
-                kind.__doc__,
-                [k + "?" * (not f.is_required()) for k, f in kind.model_fields.items()],
-            )
-            for name, kind in TOOLS.items()
-        }
-        follow = Prompt("agent_turn")
-        opening = Prompt("agent_local").render(tools=tools, turn=follow.render).split("\n=== ")
-        turns = [
-            dict(zip(("role", "content"), each.split("\n", 1), strict=True)) for each in opening[1:]
-        ]
-        question = ""
-        for part in parts:
-            if isinstance(part, TextPart | ToolCallPart):
-                call = {"tool": "answer", "arguments": {"text": getattr(part, "content", "")}}
-                if isinstance(part, ToolCallPart):
-                    call = {"tool": part.tool_name, "arguments": part.args_as_dict()}
-                turns.append({"role": "assistant", "content": wording.spelt(call)})
-                continue
-            result = None if isinstance(part, UserPromptPart) else str(part.content)
-            question = question if result is not None else str(part.content).replace("<", "(")
-            failed = not isinstance(part, ToolReturnPart) or part.outcome != "success"
-            names = self._names.setdefault(question, wording.offered(self._toolbox))
-            text = follow.render(question=question, result=result, failed=failed, **names)
-            turns.append({"role": "user", "content": text})
-        return turns
-
-    def _calls(self) -> list[dict[str, Any]]:
-        """A form for each tool that has something to work on. Names are held to real ones."""
-        toolbox, forms = self._toolbox, []
-        results = toolbox.sandbox.results()
-        for tool, schema in wording.schemas(toolbox).items():
-            names = {key: list(toolbox.sandbox.data) for key in SOURCES}
-            names["job"] = list(toolbox.jobs)
-            names["result"] = [
-                name
-                for name, run in results.items()
-                if tool != "explain_account" or run.verb == "detect"
-            ]
-            names["name"] = [entry["name"] for entry in toolbox.entries]
-            fields = {}
-            for key, field in schema["properties"].items():
-                field = field.get("anyOf", [field])[0]
-                if key in names:
-                    field = {"enum": names[key]}
-                elif key in KINDS:
-                    choices = "|".join(wording.method_names(toolbox, key))
-                    one = {
-                        "type": "string",
-                        "pattern": f"^({choices})(:{SETTING}(,{SETTING}){{0,3}})?$",
-                    }
-                    field = (
-                        {"type": "array", "items": one, "maxItems": METHODS}
-                        if "items" in field
-                        else one
-                    )
-                elif field["type"] == "string":
-                    field = field | {"maxLength": WORD}
-                fields[key] = field
-            if {"enum": []} not in fields.values():
-                forms.append(_form(tool, fields, schema.get("required", [])))
-        return forms
+            raise UnexpectedModelBehavior(f"its reply ran past {TOKENS} tokens.") from None
 
 
-def _form(tool: str, fields: dict[str, Any], required: list[str]) -> dict[str, Any]:
-    def closed(properties: dict[str, Any], required: list[str]) -> dict[str, Any]:
-        form = {"type": "object", "properties": properties, "required": required}
-        return form | {"additionalProperties": False}
-
-    return closed(
-        {"tool": {"const": tool}, "arguments": closed(fields, required)}, ["tool", "arguments"]
-    )
+def _line(text: str) -> str:
+    """Text that can open no turn."""
+    return " ".join(text.replace("<", "(").replace("===", "=").split())
 
 
-def _reply(name: str, turns: Turns, schema: str) -> tuple[str, int, int]:
+def _turns(text: str) -> Turns:
+    pairs = (each.split("\n", 1) for each in f"\n{text}".split("\n=== ")[1:])
+    return [{"role": role, "content": content.strip()} for role, content in pairs]
+
+
+def _reply(name: str, thread: str, turns: Turns, schema: str) -> tuple[str, int, int]:
     """In the child."""
     from llmrec.llm.chat import chat
 
-    return chat(name).reply(turns, schema, TOKENS)
+    return chat(name, thread).reply(turns, schema, TOKENS)

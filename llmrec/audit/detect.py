@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from llmrec import core
 from llmrec.audit.impact import exposures
-from llmrec.audit.learning import learn
+from llmrec.audit.learning import cross_validated, learn
 from llmrec.audit.sections import document
 from llmrec.audit.stored import CAMPAIGNS, EXACT, FORMAT, ITEMS, SUMMARY, USERS
 from llmrec.audit.tables import Detection, describe, item_table, user_table
@@ -75,8 +75,8 @@ def detect(
     """Score every user, and write the result to the folder ``out`` if that is given.
 
     ``allow`` is a table or a list of users who are never flagged. ``impact`` is a model with which
-    to measure the exposure that each campaign bought. ``auto`` learns from the file ``labels``;
-    labels that merely come with the data only grade the result.
+    to measure the exposure that each campaign bought. A detector that can learns from the file
+    ``labels``; labels that merely come with the data only grade the result.
 
     The core and a local language model have ``threads`` threads, by default one for each core. With
     ``ray``, that model's batches run on the cluster. ``read`` is for ``llmrec.load``.
@@ -101,9 +101,16 @@ def detect(
     blind, signs = log.with_events(log.events), _signs(log)
     with closing(where), pinned(1), core.limits(threads or cpu_count()):
         given = {"device": device, "oversight": Oversight(progress, where), "findings": findings}
-        suspicion = _suspect(choice, blind, seed, given | {"allowed": allowed})
-        measures, unaided = _graded(suspicion.scores, suspicion.flagged, signs), None
-        if read.get("labels") and suspicion.traits:
+
+        def suspect(known: Floats | None) -> Suspicion:
+            return _suspect(choice, blind, seed, given | {"allowed": allowed, "known": known})
+
+        if taught := read.get("labels") and getattr(choice.parts[0].method, "learns", False):
+            suspicion, flags = cross_validated(suspect, signs, seed)
+        else:
+            flags = (suspicion := suspect(None)).flagged
+        measures, unaided = _graded(suspicion.scores, flags, signs), None
+        if read.get("labels") and suspicion.traits and not taught:
             suspicion, flags = learn(blind, suspicion, signs, seed)
             measures, unaided = _graded(suspicion.scores, flags, signs), measures
         suspicion = _sparing(suspicion, log.user_ids.is_in(list(allowed)).to_numpy())
@@ -129,6 +136,7 @@ def detect(
         "simulated": sorted(findings.simulated),
         "measures": measures,
         "unaided": unaided,
+        "cross_validated": bool(taught or unaided),
     }
     users = user_table(log, suspicion, choice.parts[0].method.about.name)
     found = Detection(users, item_table(blind, suspicion), campaigns, summary)

@@ -1,5 +1,6 @@
 """Improve a ranking with known cases. No labelled account is ever scored from its own label."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -30,17 +31,14 @@ class Learned(NamedTuple):
 def learn(data: Dataset, found: Suspicion, signs: Floats, seed: int) -> Learned:
     """``signs`` is 1 for a known fake, -1 for a known genuine account, and else 0."""
     fakes, genuine = signs > 0, signs < 0
-    folds = stream(seed, "folds").permutation(data.n_users)
-    folds = np.lexsort([folds, signs]).argsort() % FOLDS
     many = min(fakes.sum(), genuine.sum()) >= MANY
 
     def scored(signs: Floats) -> Floats:
         return _classified(data, found, signs, seed) if many else _pulled(data, found, signs)
 
     scores = scored(signs)
-    for held in (folds == fold for fold in range(FOLDS)):
-        if (own := held & (signs != 0)).any():
-            scores[own] = scored(signs * ~held)[own]
+    for held in _folds(signs, seed):
+        scores[held] = scored(signs * ~held)[held]
     flagged = found.flagged.copy()
     reasons = {user: text for user, text in found.reasons.items() if flagged[user]}
     if many and genuine.sum() >= GENUINE:
@@ -53,12 +51,34 @@ def learn(data: Dataset, found: Suspicion, signs: Floats, seed: int) -> Learned:
                 f"It is more like the known fakes than {1 - FALSE_ALARMS:.0%} of the known genuine "
                 f"accounts are. Of the labelled accounts on its items, {near[user]:.0%} are fake."
             )
+    return _settled(replace(found, scores=scores, flagged=flagged, reasons=reasons), signs)
+
+
+def cross_validated(detect: Callable[[Floats], Suspicion], signs: Floats, seed: int) -> Learned:
+    """For a detector that learns from labels by itself."""
+    found = detect(signs)
+    scores, flagged = found.scores.copy(), found.flagged.copy()
+    for held in _folds(signs, seed):
+        blind = detect(signs * ~held)
+        scores[held], flagged[held] = blind.scores[held], blind.flagged[held]
+    return _settled(replace(found, scores=scores, flagged=flagged), signs)
+
+
+def _folds(signs: Floats, seed: int) -> list[NDArray[np.bool_]]:
+    """The labelled users in parts, each with its share of both classes."""
+    folds = np.lexsort([stream(seed, "folds").permutation(len(signs)), signs]).argsort() % FOLDS
+    return [held for n in range(FOLDS) if (held := (folds == n) & (signs != 0)).any()]
+
+
+def _settled(found: Suspicion, signs: Floats) -> Learned:
+    """A known case is flagged as its label says."""
+    fakes, genuine, flagged, reasons = signs > 0, signs < 0, found.flagged, dict(found.reasons)
     for user in np.flatnonzero(fakes | (genuine & flagged)).tolist():
         reasons[user] = (
             f"Labelled {'fake' if fakes[user] else 'genuine'}. {reasons.get(user, '')}".strip()
         )
     campaigns = [replace(each, users=each.users[~genuine[each.users]]) for each in found.campaigns]
-    known = replace(found, scores=scores, flagged=(flagged | fakes) & ~genuine, reasons=reasons)
+    known = replace(found, flagged=(flagged | fakes) & ~genuine, reasons=reasons)
     return Learned(replace(known, campaigns=[c for c in campaigns if len(c.users)]), flagged)
 
 

@@ -51,7 +51,8 @@ def finding(found: Detection) -> list[str]:
         lines.append(f"{1 - titled[0]:.2%} of events have no item title, and were not read.")
     if summary["allowed"]:
         lines.append(f"The allow list names {counted(summary['allowed'], 'user')} of this log.")
-    graded = {"Against the labels": summary["measures"]}
+    how = ", cross-validated" * summary["cross_validated"]
+    graded = {f"Against the labels{how}": summary["measures"]}
     if summary["unaided"]:
         graded = {
             "Without the labels": summary["unaided"],

@@ -21,7 +21,8 @@ def run(
     spec: Annotated[
         Path | None,
         typer.Argument(
-            metavar="[SPEC.toml]", help="The grid as a file, or a shipped one: table4, table5."
+            metavar="[SPEC.toml]",
+            help="The grid as a file, or a shipped one: table4, table5, detectors.",
         ),
     ] = None,
     data: Annotated[

@@ -7,7 +7,7 @@ number of threads, with or without vector instructions.
 from llmrec.core.fm import Certificates, certify_fm, worst_flips
 from llmrec.core.lists import compare_lists, ranking_metrics, top_k
 from llmrec.core.overlaps import pair_lifts, peers
-from llmrec.core.profiles import profile_features
+from llmrec.core.profiles import degree_features, degsim, profile_features
 from llmrec.core.runtime import limits
 from llmrec.core.sampling import Sampler
 
@@ -16,6 +16,8 @@ __all__ = [
     "Sampler",
     "certify_fm",
     "compare_lists",
+    "degree_features",
+    "degsim",
     "limits",
     "pair_lifts",
     "peers",

@@ -113,6 +113,8 @@ class Dataset:
         found |= {name for name in ("links", "tags", "triples") if name in dict(self.side)}
         if self.ordered or "times" in found:
             found.add("order")
+        if self.side.users is not None and self.side.users.width > 1:
+            found.add("user-attributes")
         described = set() if self.side.items is None else set(self.side.items.columns) - {"item"}
         if "title" in described:
             found.add("item-text")

@@ -29,7 +29,7 @@ def synthetic(users: int = 1400, items: int = 1400, *, seed: int = 0) -> Dataset
     """Users with a main taste, a side taste and a style choose among items with a long tail.
 
     Ratings rise with the item's quality and with its fit to the user's taste. Titles name the
-    item's taste. An item that nobody chose is left out.
+    item's taste, and most users state theirs. An item that nobody chose is left out.
     """
     rng = np.random.default_rng(seed)
     taste = np.arange(items) % len(TASTES)
@@ -38,9 +38,10 @@ def synthetic(users: int = 1400, items: int = 1400, *, seed: int = 0) -> Dataset
     style = rng.normal(size=(items, 6))
     lengths = np.clip(rng.lognormal(2.0, 0.5, users).round().astype(int), 5, max(5, items // 4))
 
-    profiles = []
+    profiles, mains = [], []
     for user, length in enumerate(lengths):
         main, side = rng.choice(len(TASTES), 2, replace=False)
+        mains.append(main)
         fit = np.where(taste == main, 1.0, np.where(taste == side, 0.7, 0.0))
         liking = appeal + 4 * fit + style @ rng.normal(0, 0.8, 6)
         chosen = np.argsort(-(liking + rng.gumbel(size=items)))[:length]
@@ -60,7 +61,12 @@ def synthetic(users: int = 1400, items: int = 1400, *, seed: int = 0) -> Dataset
     titles = [_title(name, number, rng) for number, name in enumerate(names)]
     catalogue = item_ids.to_frame().with_columns(title=pl.Series(titles), category=pl.Series(names))
     data = Dataset.from_ids("synthetic", events.sort("time", maintain_order=True))
-    return replace(data, synthetic=True, side=SideData(items=catalogue))
+    stated = np.where(rng.random(users) < 0.8, mains, rng.integers(len(TASTES), size=users))
+    interests = pl.Series(list(TASTES))[stated]
+    people = pl.DataFrame(
+        {"user": user_ids, "interest": interests, "age": rng.integers(18, 70, users)}
+    )
+    return replace(data, synthetic=True, side=SideData(items=catalogue, users=people))
 
 
 def _title(taste: str, number: int, rng: np.random.Generator) -> str:

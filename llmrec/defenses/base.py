@@ -33,6 +33,8 @@ class Detector(Defense, ABC):
 
     #: If it may leave a user unscored, by giving NaN: the reason to show.
     unscored: ClassVar[str | None] = None
+    #: Whether it reads ``context.known``. Its measures against those labels are cross-validated.
+    learns: ClassVar[bool] = False
 
     @abstractmethod
     def score(self, data: Dataset, context: Context) -> Floats:

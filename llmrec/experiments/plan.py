@@ -122,10 +122,13 @@ def make_plan(spec: Spec, device: str) -> Plan:
     defenses = _choices([NONE, *spec.defenses], "defense")
     if "models" not in spec.model_fields_set:
         models = _with_baselines(models, defenses)
-    without = {
-        find(model, "model").about.name: {find(name, "defense").about.name for name in names}
-        for model, names in spec.without.items()
-    }
+    without, only = (
+        {
+            find(model, "model").about.name: {find(name, "defense").about.name for name in names}
+            for model, names in each.items()
+        }
+        for each in (spec.without, spec.only)
+    )
     seeds = list(dict.fromkeys(spec.seeds))
     size = len(spec.data) * len(models) * len(threats) * len(defenses) * len(seeds)
     if size > MOST_CELLS:
@@ -141,7 +144,8 @@ def make_plan(spec: Spec, device: str) -> Plan:
         check_split(data, kind)
         folds = [Fold(data.fingerprint, kind, seed) for seed in seeds]
         for threat, defense in itertools.product(threats, defenses):
-            if _names(defense) & without.get(model.parts[0].method.about.name, set()):
+            host, names = model.parts[0].method.about.name, _names(defense)
+            if names & without.get(host, set()) or names - only.get(host, names):
                 continue
             skipped = obstacle(data, model, threat, defense)
             for fold in folds:

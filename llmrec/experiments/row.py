@@ -22,6 +22,7 @@ DETECTION = tuple(
     for name in (
         "auc",
         "average_precision",
+        "recall_at_1pct",
         "precision",
         "recall",
         "f1",

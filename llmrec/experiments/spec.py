@@ -47,6 +47,8 @@ class Spec(BaseModel):
     defenses: Several[str] = []
     #: For a model's name, the names of the defences that it is not run with.
     without: dict[str, Several[str]] = {}
+    #: For a model's name, the names of the only defences that it is run with.
+    only: dict[str, Several[str]] = {}
     #: The seeds for which a defence is fitted once more, to show what retraining alone changes.
     floors: Literal["all", "first"] = "all"
     #: A count, or the seeds themselves.

@@ -36,6 +36,7 @@ class Chat:
         return tokenizer_of(source).decode(reply, skip_special_tokens=True), len(ids), len(reply)
 
 
-@lru_cache(maxsize=1)
-def chat(name: str) -> Chat:
+@lru_cache(maxsize=3)
+def chat(name: str, thread: str) -> Chat:
+    """Threads share the model, and each keeps what it has read."""
     return Chat(Source.find(name, "cuda" if torch.cuda.is_available() else "cpu"))

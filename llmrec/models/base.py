@@ -81,6 +81,9 @@ class Context:
     oversight: Oversight = field(default_factory=Oversight)
     #: The ids of accounts that the user vouches for. No detector flags one.
     allowed: frozenset[str] = frozenset()
+    #: The user's labels, for a detector that learns: 1 for a known fake, -1 for a known genuine
+    #: account, and else 0. An experiment never gives any.
+    known: Floats | None = None
     #: Told at each validation of the epochs since the last, their mean loss, and the score.
     observe: Callable[[int, float, float], None] = lambda *_: None
 

@@ -23,6 +23,7 @@ DATA_NEEDS = {
     "baskets": "a basket column",
     "item-text": "item titles (--items FILE, with the columns item,title)",
     "attributes": "item attributes (--items FILE, with a column such as genres or brand)",
+    "user-attributes": "user attributes (in the data's folder, users.csv with columns such as age)",
     "links": "social links",
     "tags": "tags",
     "triples": "knowledge triples",

@@ -3,7 +3,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from llmrec.data.synthetic import synthetic
-from llmrec.defenses.detection.radaboost import RescaleAdaBoost, boost, describe
+from llmrec.defenses.detection.features import eighteen
+from llmrec.defenses.detection.radaboost import RescaleAdaBoost, boost
 from llmrec.threats.random import Random
 
 ROWS = np.random.default_rng(0).normal(size=(200, 3))
@@ -31,7 +32,7 @@ def test_it_finds_fakes_and_removes_those_it_flags(context):
     made, given = Random(size=0.05).perturb(synthetic(), 7), context()
     kept = RescaleAdaBoost().edit_data(made.data, given)
     (suspicion,) = given.findings.suspicions
-    assert describe(made.data.matrix).shape == (made.data.n_users, 18)
+    assert eighteen(made.data.matrix).shape == (made.data.n_users, 18)
     assert roc_auc_score(made.is_fake, suspicion.scores) > 0.95
     assert (
         suspicion.flagged[made.is_fake].mean()

@@ -1,44 +1,16 @@
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
-from scipy.sparse import csr_array
 
-from llmrec.core import profile_features
 from llmrec.data import Dataset
 from llmrec.defenses.base import Detector
-from llmrec.defenses.detection.simulation import simulate
+from llmrec.defenses.detection.features import eighteen
+from llmrec.defenses.detection.simulation import examples
 from llmrec.models.base import Context, Floats
 from llmrec.registry.declaration import MethodConfig, Search, register
-
-
-def describe(ratings: "csr_array[Any]") -> Floats:
-    """The 18 features: the core's ten, and eight of what a profile is filled with."""
-    lengths = np.maximum(np.diff(ratings.indptr), 1)
-    counts = np.bincount(ratings.indices, minlength=ratings.shape[1])
-    popular = np.zeros(len(counts), bool)
-    popular[np.argsort(-counts, kind="stable")[: max(1, len(counts) // 5)]] = True
-
-    def tally(marked: NDArray[np.bool_]) -> NDArray[np.int64]:
-        return np.diff(np.concatenate([[0], marked.cumsum()])[ratings.indptr])
-
-    values = ratings.data
-    head = tally(popular[ratings.indices])
-    tail = np.diff(ratings.indptr) - head
-    middle = values[np.abs(values - values.mean()).argmin()]
-    return np.column_stack(
-        [
-            *profile_features(ratings, degsim=False).values(),
-            lengths / len(counts),
-            head / popular.sum(),
-            head / lengths,
-            tail / max(1, (~popular).sum()),
-            tail / lengths,
-            *(tally(values == level) / lengths for level in (values.max(), values.min(), middle)),
-        ]
-    )
 
 
 @dataclass(frozen=True)
@@ -89,10 +61,12 @@ def boost(rows: Floats, fake: NDArray[np.bool_], rounds: int, u: float) -> Stump
 class RescaleAdaBoost(Detector):
     """Boosted stumps on 18 profile features find fake users, who are left out of training.
 
-    The classifier learns from random, average and bandwagon attacks that it stages on the data
-    itself, with decoy targets. The feature list, the shrinkage 2 / (k + u) and the defaults are
+    The classifier learns from the user's labels, or from random, average and bandwagon attacks that
+    it stages on the data itself. The feature list, the shrinkage 2 / (k + u) and the defaults are
     reconstructed from an outline of the paper. Popular items are the top fifth.
     """
+
+    learns = True
 
     class Config(MethodConfig):
         rounds: int = Field(200, ge=1, le=10_000, description="Stumps in the ensemble.")
@@ -103,5 +77,5 @@ class RescaleAdaBoost(Detector):
     config: Config
 
     def score(self, data: Dataset, context: Context) -> Floats:
-        stumps = boost(*simulate(data, context, describe), self.config.rounds, self.config.u)
-        return stumps(describe(data.matrix))
+        rows, kinds, _ = examples(data, context, eighteen, table := eighteen(data.matrix))
+        return boost(rows, kinds > 0, self.config.rounds, self.config.u)(table)

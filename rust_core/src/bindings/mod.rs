@@ -20,7 +20,7 @@ mod _core {
     #[pymodule_export]
     use super::lists::{compare_lists, ranking_metrics, top_k};
     #[pymodule_export]
-    use super::profiles::{degsim, pair_lifts, peers, profile_features};
+    use super::profiles::{degree_features, degsim, pair_lifts, peers, profile_features};
     #[pymodule_export]
     use super::runtime::{configuration, configure};
     #[pymodule_export]

@@ -22,16 +22,30 @@ pub fn profile_features<'py>(
 }
 
 #[pyfunction]
+pub fn degree_features<'py>(
+    py: Python<'py>,
+    pattern: Sparse,
+    values: PyReadonlyArray1<f64>,
+) -> PyResult<Bound<'py, PyDict>> {
+    let (pattern, values) = (pattern.pattern()?, values.as_slice()?);
+    let rows = run(py, |cpu| profile::degree_features(cpu, Ratings::new(pattern, values)?))?;
+    named(py, profile::DEGREES, &rows)
+}
+
+#[pyfunction]
 pub fn degsim<'py>(
     py: Python<'py>,
     pattern: Sparse,
     values: PyReadonlyArray1<f64>,
     neighbors: usize,
     min_overlap: usize,
+    full_overlap: usize,
+    cosine: bool,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
     let (pattern, values) = (pattern.pattern()?, values.as_slice()?);
+    let similarity = kernels::degsim::Similarity { cosine, min_overlap, full_overlap };
     let found = run(py, |cpu| {
-        kernels::degsim::degsim(cpu, Ratings::new(pattern, values)?, neighbors, min_overlap)
+        kernels::degsim::degsim(cpu, Ratings::new(pattern, values)?, neighbors, similarity)
     })?;
     Ok(found.into_pyarray(py))
 }

@@ -1,8 +1,18 @@
-//! DegSim: the mean Pearson correlation of a user with their most similar users.
+//! DegSim: the mean similarity of a user with their most similar users.
 
 use super::Result;
 use super::arrays::Ratings;
 use super::cpu::Cpu;
+
+/// A pair with fewer than `min_overlap` co-rated items has similarity 0, and one with fewer than
+/// `full_overlap` has that share of its own.
+#[derive(Clone, Copy)]
+pub struct Similarity {
+    /// The cosine of whole rows, in place of Pearson's correlation over co-rated items.
+    pub cosine: bool,
+    pub min_overlap: usize,
+    pub full_overlap: usize,
+}
 
 /// Sums over the items that two users both rated: n, Σx, Σxx, Σy, Σxy, Σyy, and padding to one
 /// cache line, so that an update is one vector operation.
@@ -22,25 +32,32 @@ impl Sums {
     }
 }
 
-/// A user's ratings less their first. Correlation is unchanged, and sums cancel less.
+/// For a cosine, a user's ratings at length 1. Otherwise less their first, so that sums cancel less.
 #[inline(always)]
-fn shifted(ratings: Ratings, user: usize) -> impl Iterator<Item = (usize, f64)> {
-    let first = ratings.row(user).next().map_or(0.0, |(_, rating)| rating);
-    ratings.row(user).map(move |(item, rating)| (item, rating - first))
+fn shifted(ratings: Ratings, user: usize, cosine: bool) -> impl Iterator<Item = (usize, f64)> {
+    let (shift, scale) = if cosine {
+        let length = ratings.row(user).map(|(_, rating)| rating * rating).sum::<f64>().sqrt();
+        (0.0, if length > 0.0 { 1.0 / length } else { 0.0 })
+    } else {
+        (ratings.row(user).next().map_or(0.0, |(_, rating)| rating), 1.0)
+    };
+    ratings.row(user).map(move |(item, rating)| (item, (rating - shift) * scale))
 }
 
-/// Correlation is over co-rated items. It is 0 for a pair with fewer than `min_overlap` of them,
-/// or with no variance. With fewer than `neighbors` other users, all of them are averaged.
+/// A pair with no variance has correlation 0. With fewer than `neighbors` other users, all of them
+/// are averaged.
 pub fn degsim(
     cpu: &Cpu,
     ratings: Ratings,
     neighbors: usize,
-    min_overlap: usize,
+    similarity: Similarity,
 ) -> Result<Vec<f64>> {
     require!(neighbors > 0, "neighbors must be at least 1");
     let users = ratings.pattern.rows();
     require!(users <= u32::MAX as usize, "there must be fewer than 2^32 users");
-    let overlap = min_overlap.max(2);
+    let Similarity { cosine, min_overlap, full_overlap } = similarity;
+    let overlap = min_overlap.max(if cosine { 1 } else { 2 });
+    let shifted = |ratings, user| shifted(ratings, user, cosine);
     let can_correlate = |user: usize| {
         ratings.pattern.row(user).len() >= overlap && shifted(ratings, user).any(|(_, x)| x != 0.0)
     };
@@ -71,7 +88,10 @@ pub fn degsim(
                 let mut collect = |other: usize| {
                     let pair = std::mem::take(&mut sums[other]);
                     if pair.0[0] >= overlap as f64 {
-                        let correlation = pair.correlation();
+                        let mut correlation = if cosine { pair.0[4] } else { pair.correlation() };
+                        if pair.0[0] < full_overlap as f64 {
+                            correlation *= pair.0[0] / full_overlap as f64;
+                        }
                         best[user].offer(correlation, k);
                         best[other].offer(correlation, k);
                     }
@@ -147,10 +167,11 @@ mod tests {
     fn strangers_outrank_opposites() {
         let pattern = Pattern::new(&[0, 2, 4, 5], &[0, 1, 0, 1, 2], 3).unwrap();
         let ratings = Ratings::new(pattern, &[1.0, 5.0, 4.0, 2.0, 3.0]).unwrap();
+        let at_least = |min_overlap| Similarity { cosine: false, min_overlap, full_overlap: 1 };
         for cpu in extremes() {
-            assert_eq!(degsim(&cpu, ratings, 1, 2).unwrap(), [0.0; 3]);
-            assert_eq!(degsim(&cpu, ratings, 9, 2).unwrap(), [-0.5, -0.5, 0.0]);
-            assert_eq!(degsim(&cpu, ratings, 9, 3).unwrap(), [0.0; 3]);
+            assert_eq!(degsim(&cpu, ratings, 1, at_least(2)).unwrap(), [0.0; 3]);
+            assert_eq!(degsim(&cpu, ratings, 9, at_least(2)).unwrap(), [-0.5, -0.5, 0.0]);
+            assert_eq!(degsim(&cpu, ratings, 9, at_least(3)).unwrap(), [0.0; 3]);
         }
     }
 }

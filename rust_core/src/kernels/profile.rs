@@ -101,6 +101,28 @@ pub fn profile_features(cpu: &Cpu, ratings: Ratings) -> Result<Vec<[f64; 10]>> {
     )
 }
 
+pub const DEGREES: [&str; 4] = ["mud", "rud", "qud", "entropy"];
+
+/// The mean, range and lower quartile of the popularity of each user's items, and the entropy of
+/// their ratings in bits.
+pub fn degree_features(cpu: &Cpu, ratings: Ratings) -> Result<Vec<[f64; 4]>> {
+    let items = item_statistics(ratings)?;
+    cpu.rows(ratings.pattern.rows(), 512, Vec::new, |values: &mut Vec<f64>, user| {
+        values.clear();
+        values.extend(ratings.row(user).map(|(item, _)| (1.0 / items[item].rarity).round()));
+        let Some(last) = values.len().checked_sub(1) else { return Ok([0.0; 4]) };
+        values.sort_unstable_by(f64::total_cmp);
+        let n = values.len() as f64;
+        let (mean, range) = (values.iter().sum::<f64>() / n, values[last] - values[0]);
+        let quartile = values[last / 4];
+        values.clear();
+        values.extend(ratings.row(user).map(|(_, rating)| rating));
+        values.sort_unstable_by(f64::total_cmp);
+        let shares = values.chunk_by(|a, b| a == b).map(|level| level.len() as f64 / n);
+        Ok([mean, range, quartile, shares.map(|share| share * (1.0 / share).log2()).sum()])
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,0 +1,1 @@
+"""The published detectors that need no language model, and the steps that they share."""
