@@ -64,8 +64,8 @@ def prepare(folder: Path) -> tuple[list[str], list[Task]]:
         classes = curve.filter(pl.col("class") != "all", budget=1, model=curve["model"][0])
         return [classes["certified_accuracy"].mean(), calm.n_items]
 
-    def page(*others: str) -> Callable[[Path], list[str | float]]:
-        return lambda out: [next(out.rglob("report.html")).name, *others]
+    def page(result: str, *others: str) -> Callable[[Path], list[str | float]]:
+        return fixed(rf"{result}/report\.html", *others)
 
     def stopped(out: Path) -> list[str | float]:
         return ["cancel|abort|stop" if not list(out.glob("*/redteam.json")) else "(?!)"]
@@ -156,13 +156,13 @@ def prepare(folder: Path) -> tuple[list[str], list[Task]]:
             "See how item-knn copes with misclick on calm, then produce the write-up. Where is it?",
             [("run_experiment", {"models": ["item-knn"], "threats": ["misclick"]}), write],
             "{1[report]}",
-            page(),
+            page(r"run-calm-\w+"),
         ),
         Task(
             "Remind me who won in march, and turn that run into a web page. I need its path.",
             [read, write],
             "{0[verdicts][0]} {1[report]}",
-            page(best),
+            page("march", best),
         ),
         Task(
             "Kick off a red team on calm in the background, and abort it straight away.",

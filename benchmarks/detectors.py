@@ -34,7 +34,7 @@ def planted(folder: str) -> None:
     row("Detector", *families, *means, "False alarms", "Seconds")
     row(*["---"] * (len(families) + 5))
     for (name,), own in cells.group_by("defense", maintain_order=True):
-        sizes = own.group_by("family", "threat", maintain_order=True).mean()
+        sizes = own.group_by("family", "threat", maintain_order=True).agg(pl.mean("detector_auc"))
         aucs = (sizes.filter(family=family)["detector_auc"] for family in families)
         attacked = own.select("detector_average_precision", "detector_recall_at_1pct").mean()
         row(

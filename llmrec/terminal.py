@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from rich.console import Console, ConsoleOptions
     from rich.table import Table as Grid
     from rich.text import Text
 
@@ -48,11 +49,32 @@ def facts(rows: Iterable[tuple[str, str]]) -> Grid:
     return table
 
 
-def report_grid(table: Table) -> Grid:
-    """A report's table, without its caption."""
+class ReportGrid:
+    """A report's table without its caption. If it is too wide, its columns go in several parts."""
 
-    def spelt(cell: Cell) -> str:
-        return "\n".join([cell.text, *cell.asides, *(f"({mark})" for mark in cell.marks)])
+    def __init__(self, table: Table) -> None:
+        headings = [f"{each.text}\n{each.aside}".strip() for each in table.headings]
+        rows = [list(map(_spelt, row)) for group in table.groups for row in group.rows]
+        self._columns = list(zip(headings, *rows, strict=True))
 
-    headings = (f"{each.text}\n{each.aside}".strip() for each in table.headings)
-    return grid(headings, (map(spelt, row) for group in table.groups for row in group.rows))
+    def __rich_console__(self, _: Console, options: ConsoleOptions) -> Iterator[Grid | str]:
+        first, *others = self._columns
+        parts, room = [[first]], options.max_width - _narrowest(first)
+        for column in others:
+            if room < _narrowest(column) and parts[-1][1:]:
+                parts.append([first])
+                room = options.max_width - _narrowest(first)
+            parts[-1].append(column)
+            room -= _narrowest(column)
+        for part in parts:
+            headings, *rows = zip(*part, strict=True)
+            yield from ("", grid(headings, rows))[part is parts[0] :]
+
+
+def _spelt(cell: Cell) -> str:
+    return "\n".join([cell.text, *cell.asides, *(f"({mark})" for mark in cell.marks)])
+
+
+def _narrowest(column: Iterable[str]) -> int:
+    """The width at which no line of a figure's length is broken, and the space beside it."""
+    return 3 + min(24, max(len(line) for cell in column for line in cell.split("\n")))

@@ -41,7 +41,7 @@ class Conversation:
         self._brain, self._toolbox, self._show = brain, toolbox, show
         self._approve, self._caps, self._notice = approve, caps or Caps(), brain.notice
         self._history: list[ModelMessage] = []
-        self._numbers: set[float] = set()
+        self._numbers: set[figures.Known] = set()
         self._calls: list[tuple[str, dict[str, Any], Digest]] = []
         self._tried: list[tuple[str, dict[str, Any]]] = []
         self._clock: asyncio.Timeout

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -118,14 +119,14 @@ def account(folder: Path, user: str, log: Audit | None) -> Digest:
     if rows.is_empty():
         raise DataError(f"The audit has no user {user!r}. Check the id.")
     facts = {key: value for key, value in rows.row(0, named=True).items() if value is not None}
-    if log:
+    titles = {}
+    with suppress(DataError):  # the log may be out of reach, and the verdict still stands
         events = audits.history(log, user)
         latest = events.tail(EVENTS)
         facts |= {"items": events["item"].n_unique(), "latest_items": latest["item"].to_list()}
-    table = pairs("The account", facts.items())
-    if log and "title" in latest:
-        facts |= _titles(latest["item"].to_list(), latest["title"].to_list())
-    return Digest(facts, table)
+        if "title" in latest:
+            titles = _titles(latest["item"].to_list(), latest["title"].to_list())
+    return Digest(facts | titles, pairs("The account", facts.items()))
 
 
 def red_team(folder: Path) -> Digest:

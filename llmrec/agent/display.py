@@ -6,7 +6,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from llmrec.agent.record import Answer, Step
-from llmrec.terminal import plain, report_grid
+from llmrec.terminal import ReportGrid, plain
 
 #: The most characters of a result that are shown.
 SHOWN = 200
@@ -28,4 +28,4 @@ def answer_parts(answer: Answer) -> Iterator[RenderableType]:
         yield plain("No tool gave a result for this question.", "yellow")
     for table in answer.tables:
         yield plain(f"\n{table.caption}", "bold")
-        yield report_grid(table)
+        yield ReportGrid(table)

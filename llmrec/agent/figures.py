@@ -28,10 +28,17 @@ _FIGURE = re.compile(
 )
 
 
+class Known(NamedTuple):
+    value: float
+    #: A count is no share, so a 1 does not bear out 100%.
+    is_count: bool
+
+
 class Figure(NamedTuple):
     value: float
     #: Half of its last digit: how far from it is a number that rounds to it.
     reach: float
+    percent: bool
     start: int
     end: int
 
@@ -53,27 +60,34 @@ def figures(text: str) -> Iterator[Figure]:
         scale = _SCALES.get((found["scale"] or "").lower(), 1) / (100 if found["percent"] else 1)
         reach = 0.5 * 10.0 ** -len(found["decimals"] or "") * float(f"1{found['power'] or ''}")
         exact = scale == 1 and reach == 0.5 and value < 10  # 1 is no way to write 0.6
-        yield Figure(value * scale, 0 if exact else reach * scale, *found.span())
+        yield Figure(
+            value * scale, 0 if exact else reach * scale, bool(found["percent"]), *found.span()
+        )
 
 
-def numbers(facts: Any) -> Iterator[float]:
+def numbers(facts: Any) -> Iterator[Known]:
     """Every number in a result, the length of each list included."""
     if isinstance(facts, dict):
         for key, value in facts.items():
             yield from () if key == TITLES else (*numbers(key), *numbers(value))
     elif isinstance(facts, list):
-        yield len(facts)
+        yield Known(len(facts), True)
         for each in facts:
             yield from numbers(each)
     elif isinstance(facts, str):
-        yield from (each.value for each in figures(facts.replace("@", " ")))
+        for each in figures(facts.replace("@", " ")):
+            yield Known(each.value, not each.percent and each.reach in (0, 0.5))
     elif isinstance(facts, int | float) and not isinstance(facts, bool):
-        yield facts
+        yield Known(facts, isinstance(facts, int))
 
 
-def unverified(text: str, known: Iterable[float]) -> list[Figure]:
+def unverified(text: str, known: Iterable[Known]) -> list[Figure]:
     values = set(known)
-    return [each for each in figures(text) if not any(map(each.rounds, values))]
+    return [
+        each
+        for each in figures(text)
+        if not any(each.rounds(v) and not (count and each.percent and v) for v, count in values)
+    ]
 
 
 def struck(text: str, doubtful: list[Figure]) -> str:

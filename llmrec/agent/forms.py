@@ -1,4 +1,4 @@
-"""JSON schemas that leave a local model nothing to write but a valid plan, call or answer."""
+"""JSON schemas that leave a local model nothing to write but a valid plan or call."""
 
 from typing import Any
 
@@ -6,8 +6,8 @@ from llmrec.agent import wording
 from llmrec.agent.arguments import KINDS, SOURCES, TOOLS
 from llmrec.agent.toolbox import Toolbox
 
-#: The most steps of a plan, METHODs of a list, and characters of an answer and of any other text.
-PLANNED, METHODS, ANSWER, WORD = 4, 6, 500, 80
+#: The most steps of a plan, METHODs of a list, and characters of a text.
+PLANNED, METHODS, WORD = 4, 6, 80
 SETTING = r"[a-z_0-9]{1,16}=[0-9a-z.]{1,10}"
 Form = dict[str, Any]
 
@@ -20,10 +20,6 @@ def _closed(properties: dict[str, Any], required: list[str]) -> Form:
 def plan() -> Form:
     step = {"step": {"type": "string", "maxLength": WORD}, "tool": {"enum": list(TOOLS)}}
     return {"type": "array", "items": _closed(step, list(step)), "minItems": 1, "maxItems": PLANNED}
-
-
-def answer() -> Form:
-    return {"type": "string", "maxLength": ANSWER}
 
 
 def call(tool: str, toolbox: Toolbox) -> Form | None:

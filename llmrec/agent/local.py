@@ -27,8 +27,8 @@ from llmrec.agent.toolbox import Toolbox
 from llmrec.lab.child import Child
 from llmrec.llm.prompts import Prompt
 
-#: The most tokens of a reply.
-TOKENS = 400
+#: The most tokens of a plan or a call, and of an answer.
+TOKENS, ANSWER = 400, 150
 Turns = list[dict[str, str]]
 
 
@@ -73,12 +73,16 @@ class LocalModel:
                 self._findings.append([step["tool"], wording.spelt(call["arguments"]), ""])
                 return ModelResponse([ToolCallPart(call["tool"], call["arguments"])], usage=usage)
         text = Prompt("agent_answer").render(question=question + remark, findings=self._findings)
-        answer = await self._write("answer", _turns(text), forms.answer(), usage)
+        answer = await self._write("answer", _turns(text), None, usage)
         return ModelResponse([TextPart(answer or "No answer.")], usage=usage)
 
-    async def _write(self, thread: str, turns: Turns, form: forms.Form, usage: RequestUsage) -> Any:
+    async def _write(
+        self, thread: str, turns: Turns, form: forms.Form | None, usage: RequestUsage
+    ) -> Any:
         try:
-            future = self._child.call(_reply, self._name, thread, turns, json.dumps(form))
+            future = self._child.call(
+                _reply, self._name, thread, turns, json.dumps(form) if form else None
+            )
             text, read, written = await asyncio.wrap_future(future)
         except asyncio.CancelledError:
             await asyncio.to_thread(self._child.close)
@@ -87,7 +91,7 @@ class LocalModel:
         usage.input_tokens += read
         usage.output_tokens += written
         try:
-            return json.loads(text)
+            return json.loads(text) if form else text.strip()
         except ValueError:
             raise UnexpectedModelBehavior(f"its reply ran past {TOKENS} tokens.") from None
 
@@ -102,8 +106,8 @@ def _turns(text: str) -> Turns:
     return [{"role": role, "content": content.strip()} for role, content in pairs]
 
 
-def _reply(name: str, thread: str, turns: Turns, schema: str) -> tuple[str, int, int]:
+def _reply(name: str, thread: str, turns: Turns, schema: str | None) -> tuple[str, int, int]:
     """In the child."""
     from llmrec.llm.chat import chat
 
-    return chat(name, thread).reply(turns, schema, TOKENS)
+    return chat(name, thread).reply(turns, schema, TOKENS if schema else ANSWER)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from llmrec.terminal import grid, plain, report_grid
+from llmrec.terminal import ReportGrid, grid, plain
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -44,7 +44,7 @@ def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> No
 def show_table(table: Table) -> None:
     """A report's table, under its caption."""
     console().print(plain(table.caption, "bold"))
-    console().print(report_grid(table))
+    console().print(ReportGrid(table))
     console().print()
 
 

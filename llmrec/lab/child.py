@@ -65,8 +65,9 @@ class Child:
             process.stdin.flush()
             while (message := pickle.load(process.stdout))[0] == "event":
                 self._listen(message[1])
-        except (EOFError, OSError, ValueError, pickle.UnpicklingError) as error:
-            if self._process:
+        except Exception as error:  # whatever broke the exchange, the pipe is out of step
+            if self._process and not self._closed:
+                self._process.kill()
                 self._process.wait()
             raise WorkError(
                 "The work was cancelled."

@@ -143,7 +143,7 @@ class Certify(Request):
     )
     model: str | None = Field(None, description="Default: fm; with pore, user-knn.")
     budget: int = Field(3, ge=0, le=100, description="The most changes; with pore, fake users.")
-    mutable: tuple[str, ...] = Field((), description="Fields that an attacker can change: a,b.")
+    mutable: tuple[str, ...] = Field((), description="Fields that an attacker can change.")
     method: Literal["exact", "greedy", "bound"] = Field("exact", description="How to decide.")
     target: str | None = Field(None, description="If the data is no log: the column to predict.")
     weights: str | None = Field(None, description="A model to certify, as libFM saves one.")

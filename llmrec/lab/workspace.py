@@ -30,7 +30,7 @@ class Past(NamedTuple):
 
 
 def save_request(request: Request, out: Path) -> None:
-    saved = request.located().model_dump(mode="json", exclude_defaults=True)
+    saved = request.located().model_dump(mode="json", exclude_defaults=True, exclude={"plugins"})
     texts = {REQUEST: json.dumps({"format": FORMAT, "command": request.verb, **saved}, indent=2)}
     if isinstance(request, Experiment):
         texts[SPEC] = request.spec()
@@ -40,15 +40,15 @@ def save_request(request: Request, out: Path) -> None:
             draft.write_text(text, encoding="utf-8")
 
 
-def saved_request(folder: Path) -> Request | None:
-    """None for results that came from the command line."""
+def saved_request(folder: Path, plugins: tuple[str, ...] = ()) -> Request | None:
+    """None for results from the command line. A folder never decides which scripts are run."""
     if not (file := folder / REQUEST).is_file():
         return None
     try:
         saved = json.loads(file.read_bytes())
         if saved.pop("format") > FORMAT:
             raise OutputError(f"{file} was written by a later llmrec. Upgrade to open it.")
-        return REQUESTS[saved.pop("command")](**saved)
+        return REQUESTS[saved.pop("command")](**saved | {"plugins": plugins})
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise OutputError(f"{file} is damaged. Start the work afresh.") from error
 

@@ -81,9 +81,9 @@ class Replies(Backend):
 
 
 def decode(
-    source: Source, ids: Tensor, real: Tensor, past: Any, schema: str, longest: int
+    source: Source, ids: Tensor, real: Tensor, past: Any, schema: str | None, longest: int
 ) -> tuple[list[list[int]], Any]:
-    """Each row's greedy reply that fits the schema, and the keys and values so far.
+    """Each row's greedy reply that fits any schema, and the keys and values so far.
 
     ``real`` masks the padding of ``past`` and of ``ids``. A lone row takes the tokens that the
     schema leaves no choice of in one step.
@@ -96,8 +96,11 @@ def decode(
     )
 
     network, vocabulary = _network(source), _vocabulary(source)
-    grammar = LLMatcher.grammar_from_json_schema(
-        schema, {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+    spacing: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+    grammar = (
+        LLMatcher.grammar_from_json_schema(schema, spacing)
+        if schema
+        else LLMatcher.grammar_from_regex("(?s:.+)")
     )
     matchers = [LLMatcher(vocabulary, grammar) for _ in ids]
     allowed = allocate_token_bitmask(len(ids), vocabulary.vocab_size)

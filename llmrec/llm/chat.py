@@ -1,4 +1,4 @@
-"""A conversation with a local model, whose replies fit a JSON schema."""
+"""A conversation with a local model, whose replies can be held to a JSON schema."""
 
 import os
 from functools import lru_cache
@@ -18,7 +18,9 @@ class Chat:
         self._past: Any = None
 
     @torch.inference_mode()
-    def reply(self, turns: list[dict[str, str]], schema: str, longest: int) -> tuple[str, int, int]:
+    def reply(
+        self, turns: list[dict[str, str]], schema: str | None, longest: int
+    ) -> tuple[str, int, int]:
         """The reply, and how many tokens were read and written."""
         source = self._source
         ids = tokenizer_of(source)(chat_text(source, turns), add_special_tokens=False)["input_ids"]

@@ -33,6 +33,7 @@ def test_what_a_tool_gave_passes_in_any_spelling(text):
         "0.15",
         "62%",
         "0.61%",
+        "300%",
         "77",
         "555",
         "1",
@@ -50,5 +51,5 @@ def test_any_other_figure_is_caught(figure):
 
 @given(st.floats(10, 1e9), st.integers(0, 4), st.sampled_from([",", ""]))
 def test_a_number_is_known_however_it_is_rounded(value, digits, commas):
-    assert not unverified(f"x {value:{commas}.{digits}f}.", [value])
-    assert unverified(f"x {value + 2:{commas}.{digits}f}.", [value])
+    assert not unverified(f"x {value:{commas}.{digits}f}.", numbers(value))
+    assert unverified(f"x {value + 2:{commas}.{digits}f}.", numbers(value))

@@ -37,6 +37,7 @@ def test_a_stored_request_opens_and_a_later_or_damaged_one_says_so(tmp_path):
     save_request(request, tmp_path)
     file = tmp_path / "request.json"
     assert json.loads(file.read_text()) == STORED
+    file.write_text(json.dumps(STORED | {"plugins": ["stranger.py"]}))
     assert saved_request(tmp_path) == request
     assert [(each.verb, each.finished) for each in past_runs(tmp_path)] == [("detect", False)]
     for content, message in ((STORED | {"format": 2}, "later"), ([], "damaged")):

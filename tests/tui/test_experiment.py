@@ -180,7 +180,7 @@ def test_cancelling_and_quitting_leave_no_worker_and_lose_no_cell(drive, plugin,
     drive(cancelled, [plugin(PLUGIN)], (160, 50))
     (first,) = llmrec.open_results("runs/demonstration").table["fit_seconds"]
     hold.unlink()
-    drive(resumed)
+    drive(resumed, [plugin(PLUGIN)])
     table = llmrec.open_results("runs/demonstration").table
     assert table["status"].to_list() == ["ok"] * 3
     assert table.filter(defense="moody")["fit_seconds"].item() == first

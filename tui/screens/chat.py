@@ -33,7 +33,11 @@ SETUP = {
 
 
 class Chat(Page):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+g", "stop", "Stop")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+g", "stop", "Stop"),
+        Binding("pageup", "scroll(-1)", "Earlier", priority=True),
+        Binding("pagedown", "scroll(1)", "Later", priority=True),
+    ]
 
     def __init__(self) -> None:
         super().__init__()
@@ -47,7 +51,7 @@ class Chat(Page):
             with Horizontal(classes="field"):
                 yield Label(f"{name.title():<8}")
                 yield Input(os.environ.get(variable), hint, id=name, classes="setup", compact=True)
-        yield VerticalScroll(id="talk")
+        yield VerticalScroll(id="talk", can_focus=False)
         with Horizontal(classes="field"):
             yield Label(f"{'Ask':<8}")
             yield Input(placeholder="Is this log being attacked?", id="question", compact=True)
@@ -73,6 +77,10 @@ class Chat(Page):
             event.input.clear()
         elif text and not self._busy:
             self.attempt(lambda: self._ask(text))
+
+    def action_scroll(self, pages: int) -> None:
+        talk = self.query_one("#talk")
+        talk.scroll_relative(y=pages * talk.size.height, animate=False)
 
     def action_stop(self) -> None:
         if self._busy:

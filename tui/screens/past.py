@@ -55,7 +55,8 @@ class PastRuns(Page):
         folder = Path(event.row["folder"])
 
         async def show() -> None:
-            request = saved_request(folder) if event.row["state"] == "stopped" else None
+            stopped = event.row["state"] == "stopped"
+            request = saved_request(folder, self.lab.plugins) if stopped else None
             screen = Live(request, folder) if request else result_screen(event.row["verb"], folder)
             self.app.push_screen(screen)
 

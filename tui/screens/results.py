@@ -123,7 +123,7 @@ class Results(Tabbed):
 
     def action_resume(self) -> None:
         async def resume() -> None:
-            if (request := saved_request(self._folder)) is None:
+            if (request := saved_request(self._folder, self.lab.plugins)) is None:
                 raise OutputError("This run came from the command line. Repeat that command.")
             self.app.switch_screen(Live(request, self._folder))
 

@@ -8,7 +8,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from llmrec.report.document import Block, Document, Figure, Gallery, Items, Table
-from llmrec.terminal import facts, plain, report_grid
+from llmrec.terminal import ReportGrid, facts, plain
 from llmrec.tui.widgets.plot import Plot
 
 
@@ -37,7 +37,7 @@ def _block(block: Block) -> Iterator[Widget]:
     elif isinstance(block, Table):
         for group in block.groups:
             yield Static(plain(f"{block.caption} {group.title}"), classes="caption")
-            yield Static(report_grid(replace(block, groups=[group])), classes="block")
+            yield Static(ReportGrid(replace(block, groups=[group])), classes="block")
     elif isinstance(block, Items):
         yield Static(facts(block.items), classes="block")
     else:

@@ -14,6 +14,7 @@ from llmrec.lab.audits import with_marks
 from llmrec.lab.requests import Audit, Request
 from llmrec.registry.catalogue import Setting
 from llmrec.registry.settings import settings_of
+from llmrec.registry.syntax import split_words
 from llmrec.terminal import plain
 from llmrec.tui.widgets.form import Form
 from llmrec.tui.widgets.steps import Draft, Step
@@ -43,7 +44,7 @@ class ReviewStep(Step):
     def request(self) -> tuple[Request, Path]:
         lists = {each["name"] for each in self._settings if each["allowed"] == "array"}
         given: dict[str, Any] = {
-            name: [each.strip() for each in text.split(",")] if name in lists else text
+            name: split_words(text) if name in lists else text
             for name, text in self._values.items()
         }
         out, lab = given.pop("out", None), self.page.lab

@@ -76,7 +76,7 @@ def sniff(
         # Spaces also part the words of titles and names, so they come last.
         sure = separator != " " or len(start.columns) == width
         rank = (start.known > 0 and sure, even >= 0.5, separator != " " and even > 0, even, width)
-        found.append((rank, dialect, start))
+        found.append(((*rank, dialect.quoted), dialect, start))
     _, dialect, start = max(found, key=lambda each: each[0])
     return dialect, start
 

@@ -34,8 +34,9 @@ class BayesDetector(Supervised):
     """A random forest on user vectors with which spammers outrank an item's genuine raters.
 
     The vectors also fit the top ratings, and the matrix of codetector. The losses are those of the
-    authors' library, minimised by Adam on samples, with codetector's shift and 100 trees. It takes
-    at most 25,000 users.
+    authors' library, minimised by Adam on samples, with codetector's shift and 100 trees. Half of
+    the labels shape the vectors and the other half teach the forest, which would otherwise learn
+    only whose labels were used. It takes at most 25,000 users.
     """
 
     most_users = MOST_USERS
@@ -50,10 +51,11 @@ class BayesDetector(Supervised):
             pairs = sppmi(ratings := log.matrix, self.config.negatives)
 
             def score(signs: Floats) -> Floats:
-                users = self.embed(ratings, pairs, signs, context.rng("bayes"))["users"]
-                forest = RandomForestClassifier(random_state=0).fit(
-                    users[signs != 0], signs[signs != 0]
-                )
+                rng = context.rng("bayes")
+                ranked = np.lexsort([rng.random(len(signs)), signs]).argsort() % 2 == 0
+                users = self.embed(ratings, pairs, signs * ranked, rng)["users"]
+                rest = (signs != 0) & ~ranked
+                forest = RandomForestClassifier(random_state=0).fit(users[rest], signs[rest])
                 return np.asarray(forest.predict_proba(users)[:, 1] - 0.5)
 
             return score

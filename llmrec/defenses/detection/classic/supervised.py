@@ -23,6 +23,8 @@ from llmrec.models.base import Context, Floats, Indices
 Learner: TypeAlias = Callable[[Floats, Indices, Floats], Floats]
 #: Few campaigns, since DegSim is computed anew for each; and few examples, for the SVMs.
 CAMPAIGNS, MOST = ((0.05, 1), (0.05, 5), (0.1, 3)), 1500
+#: The most users that are flagged without labels: they were taken for genuine, after all.
+FLAGGED = 0.1
 
 
 class Supervised(Classic, ABC):
@@ -31,6 +33,10 @@ class Supervised(Classic, ABC):
 
 def svm() -> Any:
     return make_pipeline(StandardScaler(), SVC(gamma="auto"))
+
+
+def _capped(scores: Floats) -> Floats:
+    return np.asarray(scores - max(0, np.quantile(scores, 1 - FLAGGED, method="lower")))
 
 
 def on_features(
@@ -46,7 +52,7 @@ def on_features(
     for half in (0, 1):
         kept = (assumed < 0) | (halves[assumed] != half)
         scores[halves == half] = learn(rows[kept], kinds[kept], table)[halves == half]
-    return scores
+    return _capped(scores)
 
 
 def on_graph(
@@ -66,4 +72,4 @@ def on_graph(
         signs = np.ones(everyone.n_users)
         signs[: data.n_users] = np.where(known != 0, known, -1.0 * (halves != half))
         scores[halves == half] = score(signs)[: data.n_users][halves == half]
-    return scores
+    return _capped(scores)
