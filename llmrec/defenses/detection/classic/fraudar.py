@@ -30,7 +30,7 @@ def peel(edges: Seen) -> tuple[Indices, Floats]:
         order.append(node)
         gone[node], total = True, total - degree
         own = slice(graph.indptr[node], graph.indptr[node + 1])
-        degrees[others := graph.indices[own]] -= graph.data[own]
+        degrees[others := graph.indices[own]] -= np.asarray(graph.data[own], np.float64)
         others = others[~gone[others]]
         for entry in zip(degrees[others].tolist(), others.tolist(), strict=True):
             heapq.heappush(heap, entry)

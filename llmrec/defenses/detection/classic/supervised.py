@@ -36,7 +36,7 @@ def svm() -> Any:
 
 
 def _capped(scores: Floats) -> Floats:
-    return np.asarray(scores - max(0, np.quantile(scores, 1 - FLAGGED, method="lower")))
+    return np.asarray(scores - np.quantile(scores, 1 - FLAGGED, method="lower").clip(0))
 
 
 def on_features(
