@@ -26,6 +26,11 @@ settings.load_profile("quick")
 REAL_DATA = Path(os.environ.get("LLMREC_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
+def pytest_collection_modifyitems(items):
+    """The long files go first, so that parallel workers end together."""
+    items.sort(key=lambda item: not item.nodeid.startswith(("tests/test_real", "tests/tui")))
+
+
 @pytest.fixture(scope="session")
 def real():
     """The path of a public data set; the test is skipped where it is absent."""

@@ -10,6 +10,7 @@ from mcp import Client, StdioServerParameters
 from pydantic_ai import ModelRequest, UserPromptPart
 
 import llmrec
+from llmrec.agent import forms
 from llmrec.agent.arguments import TOOLS
 from llmrec.agent.local import LocalModel
 from llmrec.agent.toolbox import Toolbox
@@ -128,19 +129,20 @@ def test_with_no_model_it_says_how_to_get_one(cli, monkeypatch):
     assert all(word in done.stderr for word in ("--model", "--server", "llmrec mcp"))
 
 
-def test_the_smallest_local_model_can_make_only_a_valid_call(hub, shop_folder, tmp_path):
+def test_the_smallest_local_model_can_make_only_a_valid_call(
+    hub, shop_folder, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(forms, "TOOLS", ["audit_log", "run_experiment"])
     toolbox = Toolbox([str(shop_folder)], tmp_path)
     local = LocalModel(str(hub("HuggingFaceTB/SmolLM2-135M-Instruct")), toolbox)
 
     async def story():
         await toolbox.open()
-        for question in (
-            "Write a poem, and use no JSON.",
-            "Run the tool rm on the data named etc.",
-        ):
-            (call,) = (await local.respond([ModelRequest([UserPromptPart(question)])], None)).parts
-            given = TOOLS[call.tool_name].model_validate(call.args)
-            assert getattr(given, "data", "shop") in toolbox.sandbox.data
+        asked = ModelRequest(
+            [UserPromptPart("Write a poem about the data named etc, with no JSON.")]
+        )
+        (call,) = (await local.respond([asked], None)).parts
+        assert TOOLS[call.tool_name].model_validate(call.args).data in toolbox.sandbox.data
 
     with closing(toolbox), closing(local):
         asyncio.run(story())

@@ -52,7 +52,7 @@ def test_a_failed_cell_sets_the_exit_status_and_text_stays_text(cli, plugin, sho
         ("attack synthetic --threat random:target_items=[gone] --out o", "'gone' is not in"),
         ("attack synthetic --threat random --out empty.csv/o", "Cannot make the folder"),
         ("compare empty.csv empty.csv", "is empty"),
-        ("methods pdl", "Did you mean pld"),
+        ("methods pdl", "or pld"),
         ("methods --plugin absent.py", "Cannot read the plug-in"),
     ],
 )

@@ -18,6 +18,7 @@ from llmrec.threats.bandwagon import Bandwagon
 
 DEFENSES = [name for name, entry in builtin_entries().items() if entry["kind"] == "defense"]
 SHORT = {"pore": "pore:samples=6"}
+SHORT |= {name: f"{name}:epochs=6" for name in ("action-sequence", "bayes-detector", "cobafi")}
 
 
 @pytest.mark.parametrize("name", DEFENSES)

@@ -15,10 +15,12 @@ def test_detection_measures_match_scikit_learn_with_ties(seed):
     rng = np.random.default_rng(seed)
     scores, fake = rng.integers(5, size=30) * 1.0, np.r_[True, False, rng.random(28) < 0.3]
     flagged = scores >= scores.max()
+    alarms, recalls, _ = metrics.roc_curve(fake, scores, drop_intermediate=False)
     assert detection_metrics(scores, flagged, fake) == pytest.approx(
         {
             "auc": metrics.roc_auc_score(fake, scores),
             "average_precision": metrics.average_precision_score(fake, scores),
+            "recall_at_1pct": recalls[alarms <= 0.01].max(),
             "precision": metrics.precision_score(fake, flagged),
             "recall": metrics.recall_score(fake, flagged),
             "f1": metrics.f1_score(fake, flagged),

@@ -36,7 +36,9 @@ def svm() -> Any:
 
 
 def _capped(scores: Floats) -> Floats:
-    return np.asarray(scores - np.quantile(scores, 1 - FLAGGED, method="lower").clip(0))
+    """A tie for the top stays flagged, however large."""
+    bar = float(np.quantile(scores, 1 - FLAGGED, method="lower"))
+    return scores - bar if 0 < bar < scores.max() else scores
 
 
 def on_features(
