@@ -29,3 +29,9 @@ def test_auto_finds_a_campaign_on_beauty(real):
     found = llmrec.detect(made.interactions, threads=1)
     assert found.users.join(made.labels, on="user").filter(label=1)["flagged"].mean() > 0.8
     assert set(found.items["item"][:3]) == set(made.targets["item"])
+
+
+def test_auto_finds_many_fakes_with_scattered_targets_on_filmtrust(real):
+    measures = llmrec.detect(real("filmtrust-average-attack"), threads=1).summary["measures"]
+    assert measures["recall"] > 0.95
+    assert measures["false_alarms"] < 0.01

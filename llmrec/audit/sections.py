@@ -75,9 +75,10 @@ def overview(found: Detection, most: int = 100) -> Table | None:
     for each in found.campaigns[:most]:
         names = [_named(*pair) for pair in zip(each["targets"][:3], each["titles"], strict=False)]
         more = f" and {len(each['targets']) - 3:,} more" if each["targets"][3:] else ""
+        targets = "; ".join(names) + more or "none stands out"
         window = " to ".join(time[:10] for time in (each["window"] or {}).values())
         rows.append(
-            [each["id"], f"{each['size']:,}", each["direction"], "; ".join(names) + more, window]
+            [each["id"], f"{each['size']:,}", each["direction"], targets, window]
         )
     widths = {"Campaign": 0.1, "Accounts": 0, "Direction": 0.1, "Targets": 0.5, "When": 0.2}
     return listing("Campaigns, the strongest first", widths, rows) if rows else None
@@ -173,8 +174,9 @@ def _campaign(log: Dataset, found: Detection, campaign: dict[str, Any]) -> Secti
     ]
     targets = listing("Targets", {"Item": 0.6, "Campaign's accounts": 0, "All accounts": 0}, rows)
     title = f"{campaign['id']}: {counted(campaign['size'], 'account')} that {campaign['direction']}"
+    aimed = [targets] if rows else []
     return Section(
-        title, [Items(facts), targets, *_timeline(log, campaign), _examples(log, found, campaign)]
+        title, [Items(facts), *aimed, *_timeline(log, campaign), _examples(log, found, campaign)]
     )
 
 

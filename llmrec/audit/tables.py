@@ -106,7 +106,7 @@ def describe(log: Dataset, place: int, campaign: Campaign, seen: Seen) -> dict[s
         titles_of(log, campaign.targets),
     )
     audiences, window, evidence = log.popularity[campaign.targets], None, list(campaign.evidence)
-    if "times" in log.offers:
+    if "times" in log.offers and len(campaign.targets):
         own = (
             pl.col("user").is_in(campaign.users.tolist()),
             pl.col("item").is_in(campaign.targets.tolist()),

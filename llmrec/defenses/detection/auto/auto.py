@@ -12,6 +12,7 @@ from llmrec.defenses.base import Detector
 from llmrec.defenses.detection.auto import explain
 from llmrec.defenses.detection.auto.audiences import FEWEST, Audiences, sides
 from llmrec.defenses.detection.auto.campaigns import Group, find_groups
+from llmrec.defenses.detection.auto.crowds import aims, find_crowd
 from llmrec.defenses.detection.auto.signals import suspicion
 from llmrec.defenses.detection.auto.staging import Family
 from llmrec.defenses.detection.auto.study import Study
@@ -29,7 +30,7 @@ FLAGGED = 10
 NEAR = 2
 
 
-@register("auto", family="detection", fidelity="original")
+@register("auto", family="detection", fidelity="original", version=2)
 class Auto(Detector):
     """Finds campaigns: items with more odd accounts in their audience than chance allows.
 
@@ -37,7 +38,8 @@ class Auto(Detector):
     staged on this log, how little its items go together, how close it is to one other account, and
     how one-sided and short-lived it is. Items are then tested against others of their size. From
     each that fails, a mixture model finds the accounts behind it and their other targets. Fans
-    share items too, so a group must still be odd once its targets are taken away.
+    share items too, so a group must still be odd once its targets are taken away. A last test finds
+    a crowd whose items were drawn at random, even if it shares no target.
 
     Only those accounts are flagged, so a clean log gives few flags or none, and so does a lone
     fake. The rest are ranked by their likeness to the staged fakes, and by the company they keep.
@@ -77,7 +79,8 @@ class Auto(Detector):
         tested = [Audiences(data, *side, signals, study.twins) for side in sides(data).items()]
         tests = max(1, sum(int((each.sizes >= FEWEST).sum()) * len(each.tests) for each in tested))
         items = {each.direction: each.evidence() - np.log(tests) for each in tested}
-        free, bar = ~self.allowed(data, context), np.log(tests / self.config.false_alarms)
+        allowed = self.allowed(data, context)
+        free, bar = ~allowed, np.log(tests / self.config.false_alarms)
         strong = list(find_groups(tested, signals, data.lengths, free, bar))
         near = list(find_groups(tested, signals, data.lengths, free, bar - np.log(100)))
         found = study.still_odd(strong, self.config.false_alarms)
@@ -102,6 +105,12 @@ class Auto(Detector):
             explain.campaign(data, group, tests)
             for group in sorted(found, key=lambda g: -g.evidence)
         ]
+        alarms = self.config.false_alarms
+        if crowd := find_crowd(data, (scores <= FLAGGED) & ~allowed, alarms):
+            scores[crowd.members] = FLAGGED + np.log1p(crowd.distances)
+            reasons |= explain.crowd_reasons(crowd)
+            aimed = aims(crowd, {each.direction: each.side for each in tested}, alarms)
+            campaigns.append(explain.crowd_campaign(crowd, *aimed))
         table = [alone, *signals.scores.values(), *(t[: data.n_users] for t in traits.values())]
         return Suspicion(scores, scores > FLAGGED, reasons, campaigns, items, table)
 

@@ -7,9 +7,10 @@ from scipy.special import ndtr
 
 from llmrec.data import Dataset
 from llmrec.defenses.detection.auto.campaigns import Group
+from llmrec.defenses.detection.auto.crowds import Crowd
 from llmrec.defenses.detection.auto.signals import WORDS
 from llmrec.defenses.detection.auto.traits import Traits
-from llmrec.models.base import Campaign, Floats
+from llmrec.models.base import Campaign, Direction, Floats, Indices
 
 #: The most targets that a reason names.
 NAMED = 3
@@ -35,6 +36,21 @@ def campaign(data: Dataset, group: Group, tests: int) -> Campaign:
         evidence.append(f"{several:,} of the {len(members):,} {verb} two or more of the targets.")
     chance = min(1, tests * math.exp(-group.evidence))
     return Campaign(members, group.targets, side.direction, evidence, chance)
+
+
+def crowd_campaign(crowd: Crowd, direction: Direction, targets: Indices) -> Campaign:
+    evidence = [
+        f"{len(crowd.members):,} accounts have items that are as popular as blind draws from the "
+        f"catalogue would be, and as widely spread. About {crowd.beside:,} would by chance."
+    ]
+    if not len(targets):
+        evidence.append("No item stands out as their target.")
+    return Campaign(crowd.members, targets, direction, evidence, crowd.chance)
+
+
+def crowd_reasons(crowd: Crowd) -> dict[int, str]:
+    text = f"One of {len(crowd.members):,} accounts whose items look drawn at random."
+    return dict.fromkeys(crowd.members.tolist(), text)
 
 
 def doubts(alone: Floats, resemblance: Floats, near: list[Group]) -> dict[int, str]:
