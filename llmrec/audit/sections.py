@@ -77,9 +77,7 @@ def overview(found: Detection, most: int = 100) -> Table | None:
         more = f" and {len(each['targets']) - 3:,} more" if each["targets"][3:] else ""
         targets = "; ".join(names) + more or "none stands out"
         window = " to ".join(time[:10] for time in (each["window"] or {}).values())
-        rows.append(
-            [each["id"], f"{each['size']:,}", each["direction"], targets, window]
-        )
+        rows.append([each["id"], f"{each['size']:,}", each["direction"], targets, window])
     widths = {"Campaign": 0.1, "Accounts": 0, "Direction": 0.1, "Targets": 0.5, "When": 0.2}
     return listing("Campaigns, the strongest first", widths, rows) if rows else None
 

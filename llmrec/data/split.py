@@ -3,7 +3,7 @@
 What is held out is a user's pair with an item, repeats and all, so none of it stays in training.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -61,7 +61,17 @@ def split(data: Dataset, kind: SplitKind = "random", seed: int = 0) -> Split:
         raise DataError(
             f"{data.name} has too few distinct times to split by time. Split at random."
         )
-    return Split(*map(data.with_events, parts))
+    train, *held = map(data.with_events, parts)
+    return Split(untagged(train, *held), *held)
+
+
+def untagged(train: Dataset, *held: Dataset) -> Dataset:
+    """Without the tags on held-out pairs, which would give those pairs away."""
+    if (tags := train.side.tags) is None:
+        return train
+    pairs = pl.concat(each.to_frame().select("user", "item") for each in held)
+    kept = tags.join(pairs, on=["user", "item"], how="anti", maintain_order="left")
+    return replace(train, side=replace(train.side, tags=kept))
 
 
 def _random_folds(data: Dataset, seed: int) -> NDArray[np.int8]:

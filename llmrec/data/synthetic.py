@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from llmrec.data.dataset import Dataset, SideData
+from llmrec.data.furnishing import furnished
 
 #: Each taste: what its items are, and words that describe them.
 TASTES = {
@@ -29,7 +30,8 @@ def synthetic(users: int = 1400, items: int = 1400, *, seed: int = 0) -> Dataset
     """Users with a main taste, a side taste and a style choose among items with a long tail.
 
     Ratings rise with the item's quality and with its fit to the user's taste. Titles name the
-    item's taste, and most users state theirs. An item that nobody chose is left out.
+    item's taste, and most users state theirs. An item that nobody chose is left out. It also has
+    every other kind of data that a method can need.
     """
     rng = np.random.default_rng(seed)
     taste = np.arange(items) % len(TASTES)
@@ -66,7 +68,10 @@ def synthetic(users: int = 1400, items: int = 1400, *, seed: int = 0) -> Dataset
     people = pl.DataFrame(
         {"user": user_ids, "interest": interests, "age": rng.integers(18, 70, users)}
     )
-    return replace(data, synthetic=True, side=SideData(items=catalogue, users=people))
+    side = SideData(items=catalogue, users=people)
+    return furnished(
+        replace(data, synthetic=True, side=side), user_ids, np.array(mains), style, rng
+    )
 
 
 def _title(taste: str, number: int, rng: np.random.Generator) -> str:

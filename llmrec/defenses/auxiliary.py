@@ -29,6 +29,11 @@ class AuxiliaryDefense(Defense):
         network.add_module(name, module.to(trainer.context.device))
         self._attached.append((network, name))
 
+    def adopt(self, trainer: Trainer, module: nn.Module, rate: float) -> None:
+        """Attach a module that the loop trains too; its layers at that share of the loop's rate."""
+        self.attach(trainer, module)
+        trainer.optimizer.add(module, rate)
+
     def wrap_fit(
         self, fit: Callable[[Dataset, Context], Ranker], data: Dataset, context: Context
     ) -> Ranker:

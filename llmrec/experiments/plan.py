@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 import itertools
 import json
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +15,7 @@ from llmrec.data import Dataset
 from llmrec.data.load import load
 from llmrec.data.split import SplitKind, check_split
 from llmrec.errors import IncompatibleError, SpecError
-from llmrec.experiments.spec import Spec
+from llmrec.experiments.spec import Grid, Source, Spec
 from llmrec.experiments.store import NO_FLOOR
 from llmrec.registry.catalogue import Kind
 from llmrec.registry.choice import NONE, Choice, choose, find, sweep
@@ -114,14 +115,41 @@ class Plan:
         return rows
 
 
-def make_plan(spec: Spec, device: str) -> Plan:
+def make_plan(spec: Spec, device: str, read: Mapping[str, Any] | None = None) -> Plan:
+    """``read`` holds reading options for every data set."""
     load_plugins(spec.plugins)
     check_tuning(spec.tune)
-    models = _choices(spec.models, "model")
-    threats = _choices([NONE, *spec.threats], "threat")
-    defenses = _choices([NONE, *spec.defenses], "defense")
-    if "models" not in spec.model_fields_set:
+    methods = [_methods(grid) for grid in spec.grids]
+    size = len(set(spec.seeds)) * sum(
+        len(grid.data) * math.prod(map(len, own))
+        for grid, own in zip(spec.grids, methods, strict=True)
+    )
+    if size > MOST_CELLS:
+        raise SpecError(f"The grid has {size:,} cells, and the limit is {MOST_CELLS:,}. Split it.")
+    shelf, cells = _Shelf(read or {}), dict[tuple[Any, ...], Cell]()
+    for grid, own in zip(spec.grids, methods, strict=True):
+        for cell in _cells(spec, dict(map(shelf.take, grid.data)), *own, device):
+            cells.setdefault(tuple(cell.labels.values()), cell)
+    return Plan(spec, shelf.sets, list(cells.values()))
+
+
+def _methods(grid: Grid) -> tuple[list[Choice], list[Choice], list[Choice]]:
+    models = _choices(grid.models, "model")
+    threats = _choices([NONE, *grid.threats], "threat")
+    defenses = _choices([NONE, *grid.defenses], "defense")
+    if "models" not in grid.model_fields_set:
         models = _with_baselines(models, defenses)
+    return models, threats, defenses
+
+
+def _cells(
+    spec: Spec,
+    sets: dict[str, Dataset],
+    models: list[Choice],
+    threats: list[Choice],
+    defenses: list[Choice],
+    device: str,
+) -> Iterator[Cell]:
     without, only = (
         {
             find(model, "model").about.name: {find(name, "defense").about.name for name in names}
@@ -130,11 +158,6 @@ def make_plan(spec: Spec, device: str) -> Plan:
         for each in (spec.without, spec.only)
     )
     seeds = list(dict.fromkeys(spec.seeds))
-    size = len(spec.data) * len(models) * len(threats) * len(defenses) * len(seeds)
-    if size > MOST_CELLS:
-        raise SpecError(f"The grid has {size:,} cells, and the limit is {MOST_CELLS:,}. Split it.")
-
-    sets, cells = _load(spec), []
     for (name, data), model in itertools.product(sets.items(), models):
         kind = spec.split
         if kind == "auto":
@@ -155,8 +178,7 @@ def make_plan(spec: Spec, device: str) -> Plan:
                 labels |= {"defense": defense.text}
                 floored = spec.floors == "all" or fold == folds[0] or not defense.parts
                 arms = (own, clean, replace(clean, retrain=True))[: 3 if floored else 2]
-                cells.append(Cell({**labels, "seed": fold.seed}, arms, skipped))
-    return Plan(spec, sets, cells)
+                yield Cell({**labels, "seed": fold.seed}, arms, skipped)
 
 
 def _choices(texts: Iterable[str], kind: Kind) -> list[Choice]:
@@ -174,16 +196,26 @@ def _with_baselines(default: list[Choice], defenses: list[Choice]) -> list[Choic
     return networks if own and all(own) else list({c.text: c for c in default + networks}.values())
 
 
-def _load(spec: Spec) -> dict[str, Dataset]:
-    sets: dict[str, Dataset] = {}
-    for source in spec.data:
-        data = load(source.source, **(source.model_extra or {}))
-        name = source.name or data.name
-        if data.synthetic and "synthetic" not in name:
-            name += " (synthetic)"
-        numbered = (name if n == 1 else f"{name} ({n})" for n in itertools.count(1))
-        sets[next(each for each in numbered if each not in sets)] = data
-    return sets
+class _Shelf:
+    """Loads each source once, and gives it a name of its own."""
+
+    def __init__(self, read: Mapping[str, Any]) -> None:
+        self.sets: dict[str, Dataset] = {}
+        self._read = read
+        self._names: dict[Any, str] = {}
+
+    def take(self, source: Source) -> tuple[str, Dataset]:
+        options = {**(source.model_extra or {}), **self._read}
+        place = source.source if isinstance(source.source, str) else id(source)
+        if (key := (place, source.name, repr(options))) not in self._names:
+            data = load(source.source, **options)
+            name = source.name or data.name
+            if data.synthetic and "synthetic" not in name:
+                name += " (synthetic)"
+            numbered = (name if n == 1 else f"{name} ({n})" for n in itertools.count(1))
+            self._names[key] = next(each for each in numbered if each not in self.sets)
+            self.sets[self._names[key]] = data
+        return self._names[key], self.sets[self._names[key]]
 
 
 def obstacle(data: Dataset, model: Choice, threat: Choice, defense: Choice) -> str | None:

@@ -19,7 +19,7 @@ from llmrec.experiments.observing import Observer
 from llmrec.experiments.plan import Plan, make_plan
 from llmrec.experiments.record import record_grid
 from llmrec.experiments.results import Results, collect
-from llmrec.experiments.spec import DEMONSTRATION, Spec, read_spec
+from llmrec.experiments.spec import DEMONSTRATION, Grid, Spec, read_spec
 from llmrec.output import OutputFolder, Place
 from llmrec.training.resources import pick_device
 from llmrec.workers import Cluster, Workers, local_workers
@@ -110,12 +110,16 @@ def _plan(
     keys = Spec.model_fields.keys() - {"format"}
     given = {name: value for name, value in arguments.items() if value is not None}
     values = dict(spec) if isinstance(spec, Mapping) else read_spec(Path(spec)) if spec else {}
-    values |= {name: given.pop(name) for name in keys & given.keys()}
+    replaced = {name: given.pop(name) for name in keys & given.keys()}
+    values |= replaced
     if spec is None and not values.keys() & {"data", *DEMONSTRATION}:
         values |= DEMONSTRATION
     checked = Spec.of(values)
-    sources = [each.model_copy(update=given) for each in checked.data]
-    return make_plan(checked.model_copy(update={"data": sources}), device)
+    parts = [
+        Grid(**{key: getattr(part, key) for key in part.model_fields_set - replaced.keys()})
+        for part in checked.parts
+    ]
+    return make_plan(checked.model_copy(update={"parts": parts}), device, given)
 
 
 def _workers(plan: Plan, jobs: int, count: int | None, ray: str | None) -> Workers:

@@ -37,14 +37,27 @@ class Source(BaseModel):
     name: str | None = None
 
 
-class Spec(BaseModel):
+class Grid(BaseModel):
+    """What is run in every combination."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    format: Literal[1] = 1
     data: Several[Source] = Field([Source(source="synthetic")], min_length=1)
     models: Several[str] = Field(["mf"], min_length=1)
     threats: Several[str] = []
     defenses: Several[str] = []
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _tables(cls, given: Any) -> list[Any]:
+        several = given if isinstance(given, list | tuple) else [given]
+        return [each if isinstance(each, dict | Source) else {"source": each} for each in several]
+
+
+class Spec(Grid):
+    format: Literal[1] = 1
+    #: Several grids in one run. What a part leaves out, it takes from the spec.
+    parts: list[Grid] = []
     #: For a model's name, the names of the defences that it is not run with.
     without: dict[str, Several[str]] = {}
     #: For a model's name, the names of the only defences that it is run with.
@@ -61,11 +74,12 @@ class Spec(BaseModel):
     threads: int = Field(1, ge=1, le=1024)
     plugins: Several[Path] = []
 
-    @field_validator("data", mode="before")
-    @classmethod
-    def _tables(cls, given: Any) -> list[Any]:
-        several = given if isinstance(given, list | tuple) else [given]
-        return [each if isinstance(each, dict | Source) else {"source": each} for each in several]
+    @property
+    def grids(self) -> list[Grid]:
+        return [
+            self.model_copy(update={key: getattr(part, key) for key in part.model_fields_set})
+            for part in self.parts
+        ] or [self]
 
     @field_validator("seeds", mode="before")
     @classmethod
@@ -115,6 +129,11 @@ def read_spec(path: Path) -> dict[str, Any]:
         beside = path.parent / Path(name).expanduser()
         return str(beside) if beside.exists() or set(name) & set("./\\*") else name
 
-    tables = [source.model_dump(exclude_unset=True) for source in spec.data]
-    data = [{k: located(v) if k in FILE_KEYS else v for k, v in table.items()} for table in tables]
-    return {**values, "data": data, "plugins": [path.parent / each for each in spec.plugins]}
+    def anchored(grid: Grid, keys: dict[str, Any]) -> dict[str, Any]:
+        tables = [source.model_dump(exclude_unset=True) for source in grid.data]
+        data = [{k: located(v) if k in FILE_KEYS else v for k, v in t.items()} for t in tables]
+        return keys | {"data": data} if grid is spec or "data" in keys else keys
+
+    parts = [anchored(*each) for each in zip(spec.parts, values.get("parts", []), strict=True)]
+    plugins = [path.parent / each for each in spec.plugins]
+    return anchored(spec, values) | {"parts": parts, "plugins": plugins}

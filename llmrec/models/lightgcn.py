@@ -1,10 +1,12 @@
-from typing import Annotated, ClassVar
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar
 
 import torch
 from pydantic import Field
 from torch import Tensor
 
-from llmrec.models.graph import normalized_adjacency, smooth
+from llmrec.errors import IncompatibleError
+from llmrec.models.graph import Bipartite, Sparse, smooth
 from llmrec.models.mf import MatrixFactorization
 from llmrec.models.network import Batch
 from llmrec.models.pairwise import PairwisePass
@@ -21,7 +23,7 @@ class LightGCN(MatrixFactorization):
     higher. Defences shift the smoothed vectors. It follows the usual statement of the model.
     """
 
-    offers = MatrixFactorization.offers | {"graph"}
+    offers = MatrixFactorization.offers | {"graph", "propagation"}
 
     class Config(MatrixFactorization.Config):
         steps: ClassVar[int] = 8
@@ -35,16 +37,44 @@ class LightGCN(MatrixFactorization):
         )
 
     config: Config
-    _normalized: tuple[Tensor, Tensor] | None = None
+    _prepared: tuple[Tensor, Bipartite, Sparse] | None = None
+    _encoder: tuple[str, Callable[[Any], Tensor]] | None = None
+
+    @property
+    def edges(self) -> Bipartite:
+        return self._prepare()[1]
+
+    def inputs(self) -> Tensor:
+        """The vectors that are smoothed: the users' and then the items'."""
+        return torch.cat([self.users.weight, self.items.weight])
+
+    def smoothed(self, vectors: Tensor, adjacency: Sparse | None = None) -> Tensor:
+        """Over the network's graph, or over another."""
+        own = self._prepare()[2] if adjacency is None else adjacency
+        return smooth(vectors, own, self.config.layers)
+
+    def nodes(self) -> Tensor:
+        """The network's own vectors for all users and items."""
+        return self.smoothed(self.inputs())
+
+    def encode_with(self, defense: str, nodes: Callable[[Any], Tensor]) -> None:
+        """From now on, train and score with what ``nodes`` makes of this network."""
+        if self._encoder is not None:
+            raise IncompatibleError(
+                f"{self._encoder[0]} and {defense} each replace the network's encoder. Use one."
+            )
+        self._encoder = defense, nodes
 
     def outputs(self) -> tuple[Tensor, Tensor]:
-        if self._normalized is None or self._normalized[0] is not self.graph:
-            self._normalized = self.graph, normalized_adjacency(self.graph)
-        learned = torch.cat([self.users.weight, self.items.weight])
-        users, items = smooth(learned, self._normalized[1], self.config.layers).split(
-            self.graph.shape
-        )
+        nodes = self._encoder[1](self) if self._encoder else self.nodes()
+        users, items = nodes.split(self.graph.shape)
         return users, items
+
+    def _prepare(self) -> tuple[Tensor, Bipartite, Sparse]:
+        if self._prepared is None or self._prepared[0] is not self.graph:
+            edges = Bipartite(self.graph)
+            self._prepared = self.graph, edges, edges.adjacency(edges.weights)
+        return self._prepared
 
     def forward(self, batch: Batch) -> PairwisePass:
         smoothed = PairwisePass(*self.outputs(), batch, 0, self.native)

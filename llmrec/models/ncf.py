@@ -24,6 +24,8 @@ class Head(nn.Module):
     def __init__(self, dim: int, width: int) -> None:
         super().__init__()
         self.sizes = [dim, width]
+        #: The deviation of the noise that enters each hidden layer in training.
+        self.noise = 0.0
         self.gmf = nn.Parameter(torch.ones(dim))
         self.user, self.item = nn.Linear(width, width), nn.Linear(width, width, bias=False)
         self.hidden = nn.Linear(width, width // 2)
@@ -42,9 +44,19 @@ class Head(nn.Module):
         return factor, self.item(rest)
 
     def forward(self, users: Tensor, items: Tensor) -> Tensor:
+        return self.layers(users, items)[-1]
+
+    def layers(self, users: Tensor, items: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The tower's two hidden layers, and the score."""
         (p, a), (q, b) = self.user_parts(users), self.item_parts(items)
-        tower: Tensor = self.hidden((a + b).relu()).relu() @ self.output
-        return (p * q).sum(-1) + tower
+        first = self._shaken(a + b).relu()
+        second = self._shaken(self.hidden(first)).relu()
+        return first, second, (p * q).sum(-1) + second @ self.output
+
+    def _shaken(self, values: Tensor) -> Tensor:
+        if not self.training or not self.noise:
+            return values
+        return values.add(torch.randn_like(values), alpha=self.noise)
 
     def squares(self) -> Tensor:
         """The sum of the squares of the tower's weights."""
@@ -120,6 +132,8 @@ class NeuralMatrixFactorization(Network):
     pair. The output has no bias. Vectors and the tower's weights are penalised, and h is scaled
     to a root mean square of 1, since its growth would undo the penalty.
     """
+
+    offers = Network.offers | {"hidden-layers"}
 
     class Config(Network.Config):
         steps: ClassVar[int] = 20

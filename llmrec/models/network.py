@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from operator import attrgetter
+from types import MappingProxyType
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import torch
 from numpy.typing import NDArray
 from pydantic import Field
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+from torch.func import functional_call
 
 from llmrec.data import Dataset
 from llmrec.errors import MethodError
 from llmrec.models.base import Model
 from llmrec.models.graph import user_item_graph
+from llmrec.models.perturbation import Perturbation, Sites
 from llmrec.models.windows import Windows
 from llmrec.registry.declaration import MethodConfig, Search
 
@@ -40,6 +43,11 @@ class Batch(NamedTuple):
     places: Tensor | None = None
     windows: Windows | None = None
     rivals: Rivals | None = None
+    #: Whatever else a network that poses its own batches reads, by name.
+    given: Sites = MappingProxyType({})
+
+    def giving(self, **given: Tensor) -> Batch:
+        return self._replace(given={**self.given, **given})
 
     def take(self, samples: Tensor) -> Batch:
         """The batch of these samples, which may repeat."""
@@ -79,12 +87,7 @@ class Pass(ABC):
 
     def worst_shifts(self, radius: Tensor | float) -> dict[str, Tensor]:
         """For each site and sample, the step of that length along which the loss rises fastest."""
-        zeros = {
-            name: torch.zeros_like(site).requires_grad_() for name, site in self.sites().items()
-        }
-        slopes = torch.autograd.grad(self.shifted(zeros).sum(), list(zeros.values()))
-        length = radius.unsqueeze(-1) if isinstance(radius, Tensor) else radius
-        return {name: length * normalize(s, dim=-1) for name, s in zip(zeros, slopes, strict=True)}
+        return Perturbation(radius).shifts(self.sites(), self.shifted)
 
     def worst_case(self, radius: Tensor | float) -> Tensor:
         """The losses at ``worst_shifts``, which are held constant."""
@@ -94,7 +97,9 @@ class Pass(ABC):
 class Network(Model, nn.Module):
     """A model trained by gradient descent. It says what a batch costs; the loop does the rest."""
 
-    offers = frozenset({"losses", "sites", "autograd"})
+    offers = frozenset({"losses", "sites", "autograd", "parameters"})
+    #: Whether its vectors and its validation score stay put when it is trained past convergence.
+    steady: ClassVar[bool] = True
     #: How many of MF's epochs one of its own is worth. Schedules that are ``auto`` shrink by this.
     pace: ClassVar[int] = 1
     #: The share of the learning rate for parameters that are in no table.
@@ -132,6 +137,15 @@ class Network(Model, nn.Module):
 
     @abstractmethod
     def forward(self, batch: Batch) -> Pass: ...
+
+    def shifted(self, batch: Batch, shifts: Sites) -> Tensor:
+        """The losses with named parameters or buffers moved. It must read them through autograd."""
+        moved = {name: site + shifts[name] for name, site in self.tensors(shifts).items()}
+        done: Pass = functional_call(self, moved, (batch,), tie_weights=False)
+        return done.losses
+
+    def tensors(self, names: Iterable[str]) -> dict[str, Tensor]:
+        return {name: attrgetter(name)(self) for name in names}
 
     def state(self) -> dict[str, NDArray[Any]]:
         return {name: value.numpy(force=True) for name, value in self.state_dict().items()}

@@ -18,7 +18,7 @@ class PairwisePass(Pass):
     def __init__(
         self, users: Table | Tensor, items: Table | Tensor, batch: Batch, l2: float, native: bool
     ) -> None:
-        self.batch, self._tables = batch, (users, items)
+        self.batch, self.tables = batch, (users, items)
         self.products = products(users, items, batch, native)
         self._excess = self.products.negative - self.products.positive
         self.losses = softplus(self._excess)
@@ -28,7 +28,7 @@ class PairwisePass(Pass):
         return self.products.positive, self.products.negative
 
     def sites(self) -> dict[str, Tensor]:
-        return dict(zip(SITES, gather(*self._tables, self.batch), strict=True))
+        return dict(zip(SITES, gather(*self.tables, self.batch), strict=True))
 
     def shifted(self, shifts: Mapping[str, Tensor]) -> Tensor:
         vectors = self.sites()

@@ -40,7 +40,7 @@ class Sequential(VectorModel, Network):
     """A user's vector is the state that follows their latest items, so no user has parameters."""
 
     offers = Network.offers | {"sequences"}
-    pace, dense_rate = 15, 0.03
+    pace, dense_rate, steady = 15, 0.03, False
 
     class Config(Network.Config):
         steps: ClassVar[int] = 128

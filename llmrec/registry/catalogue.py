@@ -28,8 +28,21 @@ DATA_NEEDS = {
     "tags": "tags",
     "triples": "knowledge triples",
 }
+#: Parts of networks that a few defences were made for. Those need no loss for each sample.
+NETWORKS = {
+    "autoencoder": "one hidden layer that rebuilds a user's row",
+    "mixer": "a layer that mixes noise into an autoencoder",
+    "generator": "residual convolutions that generate a user's row",
+    "distances": "learned Mahalanobis distances",
+    "customers": "a ranking of customers for each item",
+    "tensor": "vectors of users, items and tags",
+}
 #: What a method may need of the model.
-MODEL_NEEDS = {
+MODEL_NEEDS = NETWORKS | {
+    "parameters": "parameters that are trained by gradient descent",
+    "propagation": "the layers of LightGCN",
+    "hidden-layers": "hidden layers over a user and an item",
+    "pictures": "a feature extractor that it trains on pictures",
     "losses": "a loss for each training sample",
     "sites": "vectors that can be perturbed",
     "triple-vectors": "a vector for each user and item, whose dot product is the score",
@@ -38,6 +51,7 @@ MODEL_NEEDS = {
     "attention": "attention that can look both ways",
     "features": "binary features, as a factorization machine has",
     "item-features": "feature vectors of items that it reads",
+    "text-features": "features that it makes from titles",
     "autograd": "gradients of any order for its parameters",
 }
 

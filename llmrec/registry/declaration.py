@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, Literal, TypeAlias, TypeVar, get_ar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from llmrec.errors import MethodError, suggest
-from llmrec.registry.catalogue import DATA_NEEDS, MODEL_NEEDS, Kind, builtin_entries
+from llmrec.registry.catalogue import DATA_NEEDS, MODEL_NEEDS, NETWORKS, Kind, builtin_entries
 
 Fidelity: TypeAlias = Literal["checked", "reconstructed", "original"]
 T = TypeVar("T")
@@ -135,7 +135,7 @@ def register(
             owner = builtin_entries()[name]["module"]
         if owner != method.__module__:
             raise MethodError(f"The name {name!r} is taken by {owner}. Choose another.")
-        needed = wanted | method.implied_needs()
+        needed = wanted | method.implied_needs() - ({"losses"} if wanted & {*NETWORKS} else {*()})
         method.about = Declaration(name, family, fidelity, needed, paper, baseline, version)
         DECLARED[name] = method
         return method

@@ -8,7 +8,7 @@ import polars as pl
 
 from llmrec.data import Dataset
 from llmrec.data.load import Source, load
-from llmrec.data.split import SplitKind, split
+from llmrec.data.split import SplitKind, split, untagged
 from llmrec.models.base import Context, Ranker
 from llmrec.registry.choice import Choice
 from llmrec.seeds import check_seed, derive, stream
@@ -57,7 +57,7 @@ def hold_out(data: Dataset, seed: int, kind: SplitKind = "random", device: str =
     pairs = (parts.validation if kind == "random" else parts.test).pairs
     count = min(max(1, round(HOLDOUT * data.matrix.nnz)), VALIDATION_USERS)
     held = data.with_events(pairs[np.sort(stream(seed, "holdout").permutation(len(pairs))[:count])])
-    train = data.with_events(without(data.events, held.events, "user", "item"))
+    train = untagged(data.with_events(without(data.events, held.events, "user", "item")), held)
     validate = validator(np.arange(data.n_users), train.seen, held.seen, seed)
     return Holdout(train, held, Context(own_seed, validate, device))
 

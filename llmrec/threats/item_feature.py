@@ -7,7 +7,7 @@ from pydantic import Field
 
 from llmrec.data import Dataset
 from llmrec.models.base import Floats, Indices, Ranker
-from llmrec.models.vbpr import Vbpr
+from llmrec.models.content.features import FeatureModel
 from llmrec.registry.declaration import register
 from llmrec.threats.evasion import Evasion, probed_users
 
@@ -44,7 +44,8 @@ class ItemFeature(Evasion):
     def evade(
         self, model: Ranker, data: Dataset, targets: Indices, rng: np.random.Generator
     ) -> dict[str, Any]:
-        victim, users, config = self.victim(model, Vbpr), probed_users(data, rng), self.config
+        victim = self.victim(model, FeatureModel)  # type: ignore[type-abstract]
+        users, config = probed_users(data, rng), self.config
         features = victim.features.numpy(force=True)
         reach = config.eps * features.std(axis=0)
 

@@ -12,7 +12,7 @@ from llmrec.data import Dataset
 from llmrec.errors import IncompatibleError
 from llmrec.llm.titles import item_titles
 from llmrec.models.base import Indices, Ranker
-from llmrec.models.vbpr import Vbpr
+from llmrec.models.content.vbpr import TITLES, Vbpr
 from llmrec.registry.declaration import register
 from llmrec.threats.evasion import Evasion, probed_users
 
@@ -43,7 +43,7 @@ def distance(first: str, second: str) -> int:
     family="item-side",
     fidelity="reconstructed",
     paper="zhang2024stealthy",
-    needs={"item-features", "item-text"},
+    needs={"text-features", "item-text"},
 )
 class ItemText(Evasion):
     """A seller rewrites their item's title, a word or a letter at a time, to reach more lists.
@@ -67,7 +67,7 @@ class ItemText(Evasion):
         self, model: Ranker, data: Dataset, targets: Indices, rng: np.random.Generator
     ) -> dict[str, Any]:
         victim, users, config = self.victim(model, Vbpr), probed_users(data, rng), self.config
-        if victim.config.features != "text":
+        if victim.config.features not in TITLES:
             raise IncompatibleError(
                 "item-text needs a model that reads titles: vbpr:features=text."
             )

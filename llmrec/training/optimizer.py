@@ -19,12 +19,22 @@ class RowAdam:
     """
 
     def __init__(self, network: nn.Module, rate: float, native: bool, dense: float = 1) -> None:
-        self.rate, self.native, self.dense, self.steps = rate, native, dense, 0
-        self.parameters = [each for each in network.parameters() if each.requires_grad]
-        tables = {each.weight: each for each in network.modules() if isinstance(each, Table)}
-        self._tables = [tables.get(parameter) for parameter in self.parameters]
+        self.rate, self.native, self.steps = rate, native, 0
+        self.parameters: list[nn.Parameter] = []
+        self._tables: list[Table | None] = []
+        self._shares: list[float] = []
         #: For each parameter, its first and second moments side by side.
-        self.moments = [torch.zeros_like(torch.atleast_2d(p)).tile(2) for p in self.parameters]
+        self.moments: list[Tensor] = []
+        self.add(network, dense)
+
+    def add(self, module: nn.Module, dense: float) -> None:
+        """Also step this module's parameters."""
+        added = [each for each in module.parameters() if each.requires_grad]
+        tables = {each.weight: each for each in module.modules() if isinstance(each, Table)}
+        self.parameters += added
+        self._tables += [tables.get(parameter) for parameter in added]
+        self._shares += [dense] * len(added)
+        self.moments += [torch.zeros_like(torch.atleast_2d(p)).tile(2) for p in added]
         for weight, table in tables.items():
             if weight.requires_grad:
                 weight.register_post_accumulate_grad_hook(_Marker(table.touched))
@@ -33,11 +43,12 @@ class RowAdam:
     def step(self) -> None:
         self.steps += 1
         rate = self.rate * math.sqrt(1 - BETAS[1] ** self.steps) / (1 - BETAS[0] ** self.steps)
-        for value, table, moments in zip(self.parameters, self._tables, self.moments, strict=True):
+        states = zip(self.parameters, self._tables, self._shares, self.moments, strict=True)
+        for value, table, share, moments in states:
             if value.grad is None:
                 continue
             if table is None:
-                _update(torch.atleast_2d(value), value.grad, moments, rate * self.dense)
+                _update(torch.atleast_2d(value), value.grad, moments, rate * share)
                 value.grad = None
             elif self.native:
                 _core.adam_rows(value.numpy(), table.sink(), moments.numpy(), rate, BETAS, EPSILON)

@@ -10,6 +10,7 @@ from llmrec.core import Sampler
 from llmrec.data import Dataset
 from llmrec.errors import DataError
 from llmrec.models.network import Batch, Network
+from llmrec.models.own import ByUser
 from llmrec.seeds import draw_seed
 
 #: Batches are drawn this many samples at a time, so that they stay in the cache.
@@ -57,6 +58,19 @@ class Samples:
 
     def _tensor(self, values: np.ndarray) -> Tensor:
         return torch.from_numpy(values).to(self._device)
+
+
+class UserSamples(Samples):
+    """For a network that poses its own batches."""
+
+    def __init__(self, data: Dataset, network: ByUser, device: str) -> None:
+        super().__init__(data, network.config, device)
+        if not len(network.trainable(data)):
+            raise DataError(f"No user of {data.name} has enough events for {network.about.name}.")
+        self._data, self._network = data, network
+
+    def epoch(self, rng: np.random.Generator) -> Iterator[Batch]:
+        return self._network.batches(self._data, rng)
 
 
 def batch_size(samples: int, config: Network.Config) -> int:

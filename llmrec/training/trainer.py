@@ -22,10 +22,11 @@ from llmrec.errors import TrainingError
 from llmrec.models.base import Context
 from llmrec.models.graph import user_item_graph
 from llmrec.models.network import Batch, Network
+from llmrec.models.own import ByUser
 from llmrec.models.sequential import Sequential
 from llmrec.training.hooks import Hooks
 from llmrec.training.optimizer import RowAdam
-from llmrec.training.samples import Samples
+from llmrec.training.samples import Samples, UserSamples
 from llmrec.training.sequences import SequenceSamples
 
 #: Validation ranks the catalogue for at most this many users.
@@ -41,11 +42,14 @@ class Checkpoint:
     steps: int
     epoch: int
     rng: np.random.Generator
+    graph: Tensor | None
 
 
 def samples_for(network: Network, data: Dataset, device: str) -> Samples:
     if isinstance(network, Sequential):
         return SequenceSamples(data, network, device)
+    if isinstance(network, ByUser):
+        return UserSamples(data, network, device)
     return Samples(data, network.config, device)
 
 
@@ -99,12 +103,13 @@ class Trainer:
                 self.context.findings.epoch_seconds.clear()
             score = hooks.refine(self, score)
 
-    def converge(self) -> float:
+    def converge(self, most: int | None = None) -> float:
         """Train until validation stops improving, go back to the best epoch, and give its score."""
         config = self.network.config
         best, kept, waited, done = -math.inf, None, 0, 0
-        while done < config.epochs and waited < config.patience:
-            epochs = min(self._validation_interval(), config.epochs - done)
+        most = most or config.epochs
+        while done < most and waited < config.patience:
+            epochs = min(self._validation_interval(), most - done)
             score = self.run(epochs)
             done, waited = done + epochs, waited + epochs
             if kept is None or score > best:
@@ -140,15 +145,22 @@ class Trainer:
         """A number of epochs as it was given, or MF's ``usual`` one at this network's pace."""
         return math.ceil(usual / self.network.pace) if epochs == "auto" else epochs
 
+    def budget(self, epochs: Epochs, usual: int) -> int:
+        """The ``span`` of a further stage, which is no longer than the first may be."""
+        return min(self.span(epochs, usual), self.network.config.epochs)
+
     def checkpoint(self) -> Checkpoint:
         state = self.network.state_dict(), self.optimizer.moments, self.optimizer.steps
-        return Checkpoint(*copy.deepcopy(state), self.epoch, copy.deepcopy(self._rng))
+        graph = getattr(self.network, "graph", None)
+        return Checkpoint(*copy.deepcopy(state), self.epoch, copy.deepcopy(self._rng), graph)
 
     def restore(self, checkpoint: Checkpoint) -> None:
         self.network.load_state_dict(checkpoint.weights)
         self.optimizer.moments = copy.deepcopy(checkpoint.moments)
         self.optimizer.steps, self.epoch = checkpoint.steps, checkpoint.epoch
         self._rng = copy.deepcopy(checkpoint.rng)
+        if checkpoint.graph is not None:
+            self.network.graph = checkpoint.graph
 
     def loss(self, batch: Batch) -> Tensor:
         """The objective of one batch, as the active defences have shaped it."""

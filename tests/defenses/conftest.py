@@ -74,3 +74,14 @@ def detect(planted):
             return detector.detect(data, Context(0, None, known=known))
 
     return run
+
+
+@pytest.fixture
+def one_pass(trainer):
+    """A trainer after a few epochs, and one batch's forward pass."""
+
+    def make(model, **given):
+        made = trainer(model, **given)
+        return made, made.network.forward(next(made.samples.epoch(np.random.default_rng(0))))
+
+    return make

@@ -2,7 +2,6 @@ import pytest
 import torch
 from torch.nn.functional import normalize
 
-from llmrec.defenses.adversarial import apr
 from llmrec.defenses.adversarial.apr import AdversarialRanking
 from llmrec.models.base import Context
 from llmrec.models.mf import MatrixFactorization
@@ -65,5 +64,5 @@ def test_auto_stops_early_if_only_a_short_stage_keeps_the_score(parts):
 
 
 def test_a_length_that_drifts_in_plain_training_is_not_held_against_a_radius(fit, monkeypatch):
-    monkeypatch.setattr(apr, "_user_length", lambda trainer: 0.9**trainer.epoch)
+    monkeypatch.setattr(AdversarialRanking, "length", lambda self, trainer: 0.9**trainer.epoch)
     assert fit("apr:keep=0.5", "sasrec:dim=8,epochs=5")[1].chosen["apr.eps"] > 0

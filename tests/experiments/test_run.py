@@ -206,3 +206,18 @@ def test_a_shipped_spec_has_the_rows_of_the_surveys_table(shop, spec, mf, sasrec
 def test_a_misspelt_name_in_without_is_refused():
     with pytest.raises(MethodError, match="apr"):
         llmrec.dry_run({"without": {"mf": "aprr"}})
+
+
+def test_parts_of_a_spec_share_its_keys_and_their_common_cells(tmp_path, shop):
+    shop.to_frame().write_csv(tmp_path / "log.csv")
+    (spec := tmp_path / "spec.toml").write_text(
+        'threats = "random"\nseeds = 1\n[[parts]]\ndefenses = "acae"\n[[parts]]\ndefenses = "apr"\n'
+        '[[parts]]\ndefenses = "vat"\n[[parts]]\ndata = "log.csv"\nmodels = "als"\nthreats = []\n'
+    )
+    cells = llmrec.dry_run(spec)
+    assert cells.group_by("data", "model", maintain_order=True).len().rows() == [
+        ("synthetic", "cae", 4),
+        ("synthetic", "mf", 6),
+        ("log", "als", 1),
+    ]
+    assert llmrec.dry_run(spec, data=shop)["data"].unique().to_list() == ["synthetic"]

@@ -4,6 +4,8 @@ import torch
 
 from llmrec.data import Dataset
 from llmrec.models.windows import Windows
+from llmrec.registry.choice import choose
+from llmrec.training.trainer import Trainer
 
 
 @pytest.fixture(scope="session")
@@ -33,3 +35,15 @@ def states(tours):
         return getattr(model.eval(), call)(Windows(items, torch.tensor(list(map(len, windows)))))
 
     return encode
+
+
+@pytest.fixture
+def built(parts, context):
+    """A network on the shop, on PyTorch's own operations and ready to serve, with no training."""
+
+    def make(model, data=parts.train):
+        torch.manual_seed(0)
+        network = choose(model, "model").parts[0].create()
+        return Trainer(network, data, context(), native=False).network.eval()
+
+    return make

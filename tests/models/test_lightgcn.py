@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from llmrec.models.graph import normalized_adjacency, smooth, user_item_graph
+from llmrec.models.graph import Bipartite, smooth, user_item_graph
 from llmrec.models.lightgcn import LightGCN
 from llmrec.models.network import Batch
 
@@ -43,7 +43,7 @@ def test_smoothing_has_right_first_and_second_derivatives():
     vectors = torch.rand(5, 2, dtype=torch.float64, requires_grad=True)
 
     def bent(each):
-        return smooth(each, normalized_adjacency(graph), 3).square()
+        return smooth(each, Bipartite(graph).adjacency(graph.coalesce().values()), 3).square()
 
     assert torch.autograd.gradcheck(bent, vectors)
     assert torch.autograd.gradgradcheck(bent, vectors)

@@ -21,4 +21,4 @@ def test_chosen_edits_beat_random_ones_within_the_limits(evaded, parts, script):
 
 def test_a_model_of_ids_alone_is_skipped(shop):
     cells = llmrec.dry_run(data=shop, threats="item-text", seeds=1)
-    assert "It runs on: vbpr" in cells.filter(threat="item-text")["message"][0]
+    assert "It runs on: feature-mf, vbpr" in cells.filter(threat="item-text")["message"][0]

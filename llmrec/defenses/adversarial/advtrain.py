@@ -6,11 +6,11 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from llmrec.defenses.base import Defense
+from llmrec.defenses.refinement import Refinement
 from llmrec.models.network import Batch
 from llmrec.models.sequential import Sequential
-from llmrec.registry.declaration import MethodConfig, register
-from llmrec.training.trainer import Epochs, Trainer
+from llmrec.registry.declaration import register
+from llmrec.training.trainer import Trainer
 
 
 def reading(batch: Batch, mixture: Tensor, own: Tensor, others: Tensor) -> Batch:
@@ -51,7 +51,7 @@ def worst_mixture(
     needs={"sequences"},
     baseline="sasrec",
 )
-class AdversarialSubstitution(Defense):
+class AdversarialSubstitution(Refinement):
     """Also trains on histories in which some items are replaced by the most misleading mixtures.
 
     After each ordinary step, every input becomes a mixture over items, and climbs the loss by
@@ -63,26 +63,19 @@ class AdversarialSubstitution(Defense):
     on from the converged model, and gradients are not clipped.
     """
 
-    joins_late = True
-
-    class Config(MethodConfig):
+    class Config(Refinement.Config):
         share: float = Field(0.5, ge=0, le=1, description="Share of the inputs that are replaced.")
         size: float = Field(1, ge=0, description="Length of each gradient step.")
         steps: int = Field(3, ge=1, le=50, description="Gradient steps for each mixture.")
         candidates: int = Field(128, ge=1, description="Items that a batch's mixtures draw on.")
-        epochs: Epochs = Field(
-            "auto", description="Adversarial epochs; at most the model's. auto: 60 at MF's pace."
-        )
 
     config: Config
 
-    def refine(self, trainer: Trainer, score: float) -> float:
-        self.rng = trainer.context.rng("advtrain")
-        epochs = min(trainer.span(self.config.epochs, 60), trainer.network.config.epochs)
-        if epochs and self.config.share and self.config.size:
-            return trainer.run(epochs)
-        trainer.active.remove(self)
-        return score
+    def acts(self) -> bool:
+        return bool(self.config.share and self.config.size)
+
+    def carry_on(self, trainer: Trainer, epochs: int) -> float:
+        return trainer.run(epochs)
 
     def step(self, batch: Batch, trainer: Trainer, proceed: Callable[[Batch], None]) -> None:
         proceed(batch)

@@ -93,7 +93,7 @@ class LoRec(Prompted):
         self.weights = torch.ones(data.n_users, device=context.device)
         start = trainer.checkpoint()
         with trainer.only([]):
-            trainer.run(min(trainer.span(config.warmup, 30), self.network.config.epochs))
+            trainer.run(trainer.budget(config.warmup, 30))
         self.note(context, rounds=self.calibrate())
         self.weights[self.real] = weights_of(self.trust)
         trainer.restore(start)

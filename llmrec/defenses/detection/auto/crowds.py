@@ -56,7 +56,7 @@ def _spikes(data: Dataset, free: NDArray[np.bool_], head: float) -> Iterator[Cro
         return
     others = np.log(np.maximum(popularity, 1))  # log1p of the count without the account itself
     standard = (others - logs.mean()) / logs.std() * pool
-    counts = data.seen @ pool.astype(np.float64)
+    counts = np.asarray(data.seen @ pool.astype(np.float64), np.float64)
     errors = data.seen @ standard / np.sqrt(np.maximum(counts, 1))
     usual = np.average(standard, weights=popularity * pool) * np.sqrt(counts)
     windows, tests = np.rint(errors / (2 * WINDOW)), len(HEADS) * len(GAPS)

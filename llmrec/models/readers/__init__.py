@@ -1,0 +1,1 @@
+"""Networks that read a history once for many candidates."""

@@ -1,0 +1,1 @@
+"""Networks that read and rebuild a user's whole row of items."""
