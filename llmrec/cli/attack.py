@@ -18,7 +18,7 @@ def attack(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
     seed: Seed = 0,
     split: Annotated[
-        Literal["random", "last", "time"] | None,
+        Literal["random", "last", "basket", "time"] | None,
         typer.Option(help="Hold out validation.csv and test.csv first."),
     ] = None,
     rename_users: Annotated[

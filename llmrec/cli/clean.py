@@ -13,6 +13,7 @@ from llmrec.terminal import plain
 #: What to say of each count that is not zero.
 NOTES = {
     "users_removed": "Users who lost every row",
+    "corrected": "Ratings that were corrected",
     "unreadable": "Rows left out because they cannot be read",
     "unexamined": "Rows kept without being examined (hidden by reading options, or held out)",
     "unapplied": "Events that the defence added or altered, which clean does not apply",
@@ -24,7 +25,8 @@ def clean(
     data: DataArgument,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Its suffix sets the format.")],
     defense: Annotated[
-        str | None, typer.Option(metavar="METHOD", help="One that edits data. Default: auto.")
+        str | None,
+        typer.Option(metavar="METHOD", help="One that edits or judges data. Default: auto."),
     ] = None,
     allow: Allowed = None,
     seed: Seed = 0,
@@ -35,7 +37,7 @@ def clean(
 ) -> None:
     """Write DATA's rows, all columns intact, less what a defence removes.
 
-    A second file beside FILE lists each row that was left out, and why.
+    A second file beside FILE lists each row that was left out or corrected, and why.
     """
     with console(stderr=True).status("Cleaning"):
         from llmrec.serving import clean as cleaning

@@ -149,6 +149,13 @@ def _notes(rows: pl.DataFrame) -> Iterator[str]:
             baseline = row[f"{NDCG}_popularity"]
             who = "The undefended model" if name == NONE else name
             yield f"{who} is below the popularity baseline, whose NDCG@20 is {baseline:.4f}."
+        if row["rmse"] is not None:
+            yield f"With defence {name}, the RMSE of ratings is {row['rmse']:.4f}."
+        if row["noise_auc"] is not None:
+            yield (
+                f"{name} flags {row['noise_recall']:.0%} of the planted events, "
+                f"{row['noise_false_alarms']:.1%} of the others; AUC {row['noise_auc']:.3f}."
+            )
         if row["detector_auc"] is not None:
             family = "a rehearsed" if row["detector_simulated"] else "an unseen"
             yield (

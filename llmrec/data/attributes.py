@@ -1,7 +1,8 @@
-"""Items' attributes, such as genres, categories and brands, as a matrix."""
+"""Items' or users' attributes, such as genres, categories and brands, as a matrix."""
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from llmrec.data.dataset import Dataset
@@ -10,15 +11,21 @@ from llmrec.data.dataset import Dataset
 MOST = 2000
 
 
-def item_attributes(data: Dataset) -> "csr_array[np.bool_]":
-    """Items by attributes. An attribute is a value that two or more items have in one column.
+def attributes(
+    data: Dataset, side: str = "items"
+) -> "tuple[csr_array[np.bool_], NDArray[np.int64]]":
+    """Items, or users, by attributes; and the number of the column that each attribute is from.
 
-    Every column of the items table but the title counts. A cell may list several values, between
-    bars, commas or semicolons, and in brackets or quotes.
+    An attribute is a value that two or more rows have in one column, the commonest first. Every
+    column of the table but the title counts. A cell may list several values, between bars, commas
+    or semicolons, and in brackets or quotes.
     """
-    assert data.side.items is not None
-    index = data.item_ids.to_frame("item").with_row_index("_index")
-    table = index.join(data.side.items, on="item").drop("item", "title", strict=False)
+    own, ids = side.removesuffix("s"), data.item_ids if side == "items" else data.user_ids
+    table = dict(data.side).get(side, ids.to_frame(own))
+    index = ids.to_frame(own).with_row_index("_index")
+    table = index.join(table, on=own).drop(own, "title", strict=False)
+    if table.width == 1:
+        return csr_array((len(ids), 0), dtype=np.bool_), np.empty(0, np.int64)
     cells = table.cast(dict.fromkeys(table.columns[1:], pl.String)).unpivot(index="_index")
     values = pl.col("value").str.extract_all(r'[^|,;\[\]"]+')
     pairs = cells.with_columns(values).explode("value")
@@ -28,4 +35,5 @@ def item_attributes(data: Dataset) -> "csr_array[np.bool_]":
     common = pairs.group_by(key).len().filter(pl.col("len") > 1)
     common = common.sort("len", *key, descending=True).head(MOST).with_row_index("_column")
     rows, columns = pairs.join(common, on=key).select("_index", "_column").to_numpy().T
-    return csr_array((np.ones(len(rows), np.bool_), (rows, columns)), (data.n_items, len(common)))
+    found = csr_array((np.ones(len(rows), np.bool_), (rows, columns)), (len(ids), len(common)))
+    return found, common["variable"].rank("dense").cast(pl.Int64).to_numpy() - 1

@@ -165,6 +165,11 @@ class Dataset:
         return np.diff(self.matrix.indptr).astype(np.int64)
 
     @property
+    def owners(self) -> NDArray[np.int64]:
+        """The user of each of ``pairs``."""
+        return np.repeat(np.arange(self.n_users), self.lengths)
+
+    @property
     def popularity(self) -> NDArray[np.int64]:
         """The number of distinct users of each item."""
         return np.bincount(self.matrix.indices, minlength=self.n_items)

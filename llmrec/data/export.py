@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO
 
@@ -27,11 +27,17 @@ _SHEET_ROWS = 1_048_575
 _SAFE_NUMBER = r"0|[1-9][0-9]{0,10}|-?[1-9][0-9]{0,5}(\.[0-9]{0,3}[1-9])?"
 
 
-def write_rows(data: Dataset, rows: Iterable[int], path: str | os.PathLike[str]) -> None:
+def write_rows(
+    data: Dataset,
+    rows: Iterable[int],
+    path: str | os.PathLike[str],
+    ratings: Mapping[int, float] | None = None,
+) -> None:
     """Write the records whose ``row`` is among ``rows``, in their order, whole or not at all.
 
     The suffix sets the format. Any other suffix means delimited text with the source's separator.
     Where the source's records are not rows of a table, the events are written instead.
+    ``ratings`` gives some rows another of the data's ratings, which is spelt as the source does.
     """
     path, reading = Path(path), data.reading or Reading()
     format = check_output(data, path)
@@ -39,13 +45,18 @@ def write_rows(data: Dataset, rows: Iterable[int], path: str | os.PathLike[str])
     formats = {part.format for part in reading.parts}
     with atomic(path) as draft, COMPRESSORS.get(path.suffix.lower(), open)(draft, "wb") as file:
         if not formats or not formats <= _TABULAR:
-            events = data.to_frame().filter(data.events["row"].is_in(wanted.implode()))
+            events = data.to_frame()
+            if ratings:
+                new = data.events["row"].replace_strict(ratings, default=events["rating"])
+                events = events.with_columns(rating=new)
+            events = events.filter(data.events["row"].is_in(wanted.implode()))
             _write(whole_numbers(events), file, path, format, Part("", ""), named=True)
         elif formats == {"json"} and format == "json":
-            _copy_json(reading, wanted, file)
+            _copy_json(reading, wanted, file, ratings or {})
         else:
             tables, blocks = zip(*_kept(reading, wanted), strict=True)
             frame = pl.concat((b.select(cells(b)) for b in blocks), how="diagonal_relaxed")
+            frame = _rated(frame, data, wanted, ratings) if ratings else frame
             _write(frame, file, path, format, tables[0].part, named=tables[0].named)
 
 
@@ -72,6 +83,37 @@ def _kept(reading: Reading, wanted: pl.Series) -> Iterator[tuple[Table, pl.DataF
             start += block.height
 
 
+def _rated(
+    frame: pl.DataFrame, data: Dataset, wanted: pl.Series, ratings: Mapping[int, float]
+) -> pl.DataFrame:
+    """Each new rating's cell is a copy of the first that holds that rating."""
+    reading, firsts = (
+        data.reading or Reading(),
+        data.events.unique("rating", keep="first").sort("row"),
+    )
+    name = _rating_key(frame.columns, reading)
+    spellings = pl.concat(
+        (
+            block.select(_rating_key(block.columns, reading))
+            for _, block in _kept(reading, firsts["row"])
+        ),
+        how="vertical_relaxed",
+    ).to_series()
+    cells = spellings.gather([firsts["rating"].index_of(each) or 0 for each in ratings.values()])
+    places = wanted.search_sorted(pl.Series(list(ratings)))
+    return frame.with_columns(frame[name].clone().scatter(places, cells.cast(frame[name].dtype)))
+
+
+def _rating_key(names: Iterable[str], reading: Reading) -> str:
+    for name in names:
+        if name.strip() == reading.columns["rating"].strip():
+            return name
+    raise OutputError(
+        f"Cannot write corrected ratings: not every record has {reading.columns['rating']!r} "
+        "at its top level. Save the log as one flat table first."
+    )
+
+
 def _reopen(part: Part, reading: Reading) -> Table:
     if reading.frame is not None:
         return read_frame(reading.frame)
@@ -82,8 +124,19 @@ def _reopen(part: Part, reading: Reading) -> Table:
     raise DataError(f"{part.name} has changed since it was read. Run the command again.")
 
 
-def _copy_json(reading: Reading, wanted: pl.Series, file: IO[bytes]) -> None:
+def _copy_json(
+    reading: Reading, wanted: pl.Series, file: IO[bytes], ratings: Mapping[int, float]
+) -> None:
     """Cells lose JSON's types, so the records themselves are copied, one to a line."""
+    for row, text in zip(wanted, _json_records(reading, wanted), strict=True):
+        if row in ratings:
+            record, rating = json.loads(text), ratings[row]
+            record[_rating_key(record, reading)] = int(rating) if rating % 1 == 0 else rating
+            text = json.dumps(record)
+        file.write(f"{text}\n".encode())
+
+
+def _json_records(reading: Reading, wanted: pl.Series) -> Iterator[str]:
     places: dict[Part, list[pl.Series]] = {}
     for table, block in _kept(reading, wanted):
         places.setdefault(table.part, []).append(block[LINE])
@@ -91,12 +144,12 @@ def _copy_json(reading: Reading, wanted: pl.Series, file: IO[bytes]) -> None:
         source, lines = TextFile(Path(part.path or ""), part.encoding or ""), pl.concat(found)
         if part.unit == "record":
             records = read_document(source)
-            file.writelines(f"{json.dumps(records[n - 1])}\n".encode() for n in lines)
+            yield from (json.dumps(records[n - 1]) for n in lines)
             continue
         for first, text in source.blocks():
             texts = text.split("\n")[:-1]
             low, high = lines.search_sorted(pl.Series([first, first + len(texts)]))
-            file.write("".join(f"{texts[n - first]}\n" for n in lines[low:high]).encode())
+            yield from (texts[n - first] for n in lines[low:high])
 
 
 def whole_numbers(events: pl.DataFrame) -> pl.DataFrame:

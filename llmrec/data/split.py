@@ -14,15 +14,20 @@ from llmrec.data.dataset import Dataset
 from llmrec.errors import DataError, IncompatibleError
 from llmrec.seeds import stream
 
-SplitKind: TypeAlias = Literal["random", "last", "time"]
+SplitKind: TypeAlias = Literal["random", "last", "basket", "time"]
 
 PROTOCOLS: dict[SplitKind, str] = {
     "random": "each user's items split 80/10/10 at random",
     "last": "each user's last item for test and the one before for validation",
+    "basket": "what is new in each user's last basket for test and the one before for validation",
     "time": "all events split 80/10/10 by time",
 }
 #: A user with fewer items is only trained on.
 FEWEST = 3
+#: Over ``Dataset.sequences``: whether an event is the first of its basket.
+OPENS_BASKET = pl.any_horizontal(
+    pl.col("user", "basket") != pl.col("user", "basket").shift()
+).fill_null(True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +39,19 @@ class Split:
     test: Dataset
 
 
+def split_for(needs: frozenset[str]) -> SplitKind:
+    """The split that suits a model with these needs."""
+    return "basket" if {"baskets", "order"} <= needs else "last" if "order" in needs else "random"
+
+
 def check_split(data: Dataset, kind: SplitKind) -> None:
+    if kind == "basket" and "baskets" not in data.offers:
+        raise IncompatibleError(
+            f"A split by basket needs a basket column, and {data.name} has none."
+        )
     if kind == "time" and "times" not in data.offers:
         raise IncompatibleError(f"A split by time needs a time column, and {data.name} has none.")
-    if kind == "last" and "order" not in data.offers:
+    if kind in ("last", "basket") and "order" not in data.offers:
         raise IncompatibleError(
             f"Holding out the last items needs times or sequences, and {data.name} has neither."
         )
@@ -59,7 +73,7 @@ def split(data: Dataset, kind: SplitKind = "random", seed: int = 0) -> Split:
         parts = _by_order(data, kind)
     if any(part.is_empty() for part in parts):
         raise DataError(
-            f"{data.name} has too few distinct times to split by time. Split at random."
+            f"{data.name} has too few distinct {kind}s to split by them. Split at random."
         )
     train, *held = map(data.with_events, parts)
     return Split(untagged(train, *held), *held)
@@ -89,9 +103,13 @@ def _by_order(data: Dataset, kind: SplitKind) -> list[pl.DataFrame]:
     """Training ends at the cut, even for repeats; the periods after it keep their new pairs."""
     events = data.sequences.with_columns(_new=pl.struct("user", "item").is_first_distinct())
     new = pl.col("_new")
-    if kind == "last":
-        still_to_come = (new.sum() - new.cum_sum()).over("user")
-        period = (2 - still_to_come.clip(0, 2)) * (new.sum().over("user") >= FEWEST)
+    if kind != "time":
+        opens = OPENS_BASKET if kind == "basket" else pl.repeat(True, pl.len())
+        events = events.with_columns(_opens=opens, _basket=opens.cum_sum())
+        events = events.with_columns(_counts=pl.col("_opens") & new.any().over("_basket"))
+        counts = pl.col("_counts")
+        still_to_come = (counts.sum() - counts.cum_sum()).over("user")
+        period = (2 - still_to_come.clip(0, 2)) * (counts.sum().over("user") >= FEWEST)
     else:
         time = pl.col("time")
         period = (time > time.quantile(0.8)).cast(pl.Int8) + (time > time.quantile(0.9))
@@ -99,4 +117,4 @@ def _by_order(data: Dataset, kind: SplitKind) -> list[pl.DataFrame]:
     events = events.with_columns(_fold=period)
     trained_on = fold.min().over("user") == 0  # a newcomer after the cut cannot be scored
     events = events.filter(trained_on & (new | (fold == 0))).sort("row")
-    return [events.filter(pl.col("_fold") == n).drop("_fold", "_new") for n in range(3)]
+    return [events.filter(pl.col("_fold") == n).select(data.events.columns) for n in range(3)]

@@ -11,6 +11,7 @@ from torch.nn.functional import cross_entropy, normalize
 from llmrec.defenses.auxiliary import AuxiliaryDefense
 from llmrec.models.lightgcn import LightGCN
 from llmrec.models.network import Batch, Pass
+from llmrec.models.pairwise import PairwisePass
 from llmrec.registry.declaration import MethodConfig, Search
 from llmrec.training.trainer import Trainer
 
@@ -29,14 +30,12 @@ def nce(anchors: Tensor, candidates: Tensor, temperature: float) -> Tensor:
     return cross_entropy(logits, torch.arange(len(anchors), device=logits.device))
 
 
-def twin_nce(
-    first: Tensor, second: Tensor, temperature: float, alike: Tensor | None = None
-) -> Tensor:
-    """Each of the 2n vectors picks its twin from the others, by dot product.
+def twin_nce(both: Tensor, temperature: float, alike: Tensor | None = None) -> Tensor:
+    """Each of n vectors, and then their n twins, picks its twin from the others by dot product.
 
     Where ``alike[a, b]``, neither of b's vectors counts against a's.
     """
-    both, count = torch.cat([first, second]), len(first)
+    count = len(both) // 2
     twins = torch.arange(2 * count, device=both.device).roll(count)
     barred = (twins[:, None] == twins) if alike is None else alike.tile(2, 2)
     barred[twins.roll(count), twins] = False
@@ -46,6 +45,12 @@ def twin_nce(
 def anchors(batch: Batch, n_users: int) -> tuple[Tensor, Tensor]:
     """Some of the batch's users and of its positives, as nodes, each once."""
     return batch.users[:ANCHORS].unique(), batch.positives[:ANCHORS].unique() + n_users
+
+
+def nodes_of(forward: Pass) -> Tensor:
+    """The vectors of all users and items that a graph network's pass was scored with."""
+    assert isinstance(forward, PairwisePass)
+    return torch.cat(forward.vectors)
 
 
 def graph_network(trainer: Trainer) -> LightGCN:
@@ -64,6 +69,14 @@ class GraphContrast(AuxiliaryDefense, ABC):
 
     @abstractmethod
     def contrast(self, forward: Pass, network: Any) -> Tensor: ...
+
+    def renew(self, network: Any, trainer: Trainer) -> None:
+        """Draw the coming epoch's views."""
+
+    def transform_graph(self, graph: Tensor, trainer: Trainer) -> Tensor:
+        if self.config.weight:
+            self.renew(trainer.network, trainer)
+        return graph
 
     def between(self, first: Tensor, second: Tensor, forward: Pass, network: LightGCN) -> Tensor:
         """NCE between two views of all nodes: among the batch's users, plus among its items."""

@@ -8,7 +8,9 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
+import polars as pl
 
+from llmrec.data import Dataset
 from llmrec.data.split import Split
 from llmrec.errors import LlmrecError
 from llmrec.experiments import scoring
@@ -16,9 +18,10 @@ from llmrec.experiments.conceal import conceal
 from llmrec.experiments.observing import Observer, watching
 from llmrec.experiments.outcome import Failure, Outcome, pack, unpack
 from llmrec.experiments.plan import Arm, Craft
+from llmrec.experiments.row import NOISE
 from llmrec.metrics.detection import detection_metrics
 from llmrec.metrics.exposure import standing
-from llmrec.models.base import Context, Findings, Follower, Scorer
+from llmrec.models.base import Context, Findings, Follower, Ranker, Rater, Scorer
 from llmrec.models.popularity import Popularity
 from llmrec.seeds import derive, stream
 from llmrec.threats.base import Perturbed
@@ -96,6 +99,8 @@ def run_arm(
         f"{scoring.ACCURACY[0]}_popularity": popular[scoring.ACCURACY[0]],
         **scoring.accuracy_by_group(lists, test, train.lengths[real], train.popularity),
         **_detection(arm, findings, perturbed, places),
+        **_noise(findings, perturbed, places),
+        "rmse": _rating_error(model, split.test, places),
         "epoch_seconds": float(np.median(findings.epoch_seconds))
         if findings.epoch_seconds
         else None,
@@ -111,6 +116,27 @@ def run_arm(
         "versions": {name: version(name) for name in LIBRARIES},
     }
     return Outcome(record, arrays)
+
+
+def _rating_error(model: Ranker, test: Dataset, places: Any) -> float | None:
+    if not isinstance(model, Rater) or "ratings" not in test.offers:
+        return None
+    users, items, ratings = (test.pairs[name].to_numpy() for name in ("user", "item", "rating"))
+    return float(np.sqrt(np.mean((model.predict(places[users], items) - ratings) ** 2)))
+
+
+def _noise(findings: Findings, perturbed: Perturbed, places: Any) -> dict[str, Any]:
+    """How well the first method that judged single events found the planted ones."""
+    if not findings.doubts:
+        return {}
+    events = perturbed.data.events
+    truth = events.select("item", user=places[events["user"].to_numpy()], planted=perturbed.planted)
+    truth = truth.cast({"user": pl.Int32}).group_by("user", "item").agg(pl.any("planted"))
+    judged = findings.doubts[0].join(truth, on=["user", "item"], maintain_order="left")
+    found = detection_metrics(
+        *(judged[name].to_numpy() for name in ("score", "flagged", "planted"))
+    )
+    return {f"noise_{name}": found[name] for name in NOISE}
 
 
 def _detection(arm: Arm, findings: Findings, perturbed: Perturbed, places: Any) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from typing import Any
 
 from llmrec.data import Dataset
 from llmrec.data.load import load
-from llmrec.data.split import SplitKind, check_split
+from llmrec.data.split import SplitKind, check_split, split_for
 from llmrec.errors import IncompatibleError, SpecError
 from llmrec.experiments.spec import Grid, Source, Spec
 from llmrec.experiments.store import NO_FLOOR
@@ -161,9 +161,7 @@ def _cells(
     for (name, data), model in itertools.product(sets.items(), models):
         kind = spec.split
         if kind == "auto":
-            kind = (
-                "last" if "order" in model.parts[0].method.about.needs & data.offers else "random"
-            )
+            kind = split_for(model.parts[0].method.about.needs & data.offers)
         check_split(data, kind)
         folds = [Fold(data.fingerprint, kind, seed) for seed in seeds]
         for threat, defense in itertools.product(threats, defenses):

@@ -30,6 +30,8 @@ DETECTION = tuple(
         "unscored",
     )
 )
+#: The measures of finding planted events, each a column after ``noise_``.
+NOISE = ("auc", "average_precision", "precision", "recall", "false_alarms")
 MEASURES = (
     *ACCURACY,
     *EXPOSURE,
@@ -48,6 +50,9 @@ MEASURES = (
     *ACTIVITY,
     *POPULARITY,
     *DETECTION,
+    *(f"noise_{name}" for name in NOISE),
+    "rmse",
+    "rmse_clean",
 )
 #: The columns of ``results.csv``.
 SCHEMA = pl.Schema(
@@ -92,6 +97,7 @@ def make_row(
         if after is not None and before is not None:
             row[column] = after - before
     row[f"{ACCURACY[0]}_popularity"] = clean.record[f"{ACCURACY[0]}_popularity"]
+    row["rmse_clean"] = clean.record.get("rmse")
     if retrained:
         row[f"{ACCURACY[0]}_retrained"] = retrained.record[ACCURACY[0]]
         row[f"{EXPOSURE[0]}_retrained"] = on_targets(retrained, EXPOSURE[0])

@@ -89,7 +89,7 @@ class Experiment(Request):
     threats: Methods = Field((), description="Attacks or noise, such as bandwagon or misclick.")
     defenses: Methods = Field((), description="Defences to compare with none, such as apr or pld.")
     seeds: int = Field(3, ge=1, le=10_000, description="Repeats with other random choices.")
-    split: Literal["auto", "random", "last", "time"] = Field(
+    split: Literal["auto", "random", "last", "basket", "time"] = Field(
         "auto", description="What is held out: random events, each user's last, or the latest."
     )
     tune: int = Field(0, ge=0, description="Trials of tuning on validation data for each fit.")

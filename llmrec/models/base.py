@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
@@ -63,6 +64,8 @@ class Findings:
     #: Settings that were chosen on validation data, such as ``{"apr.eps": 0.8}``.
     chosen: dict[str, Any] = field(default_factory=dict)
     suspicions: list[Suspicion] = field(default_factory=list)
+    #: From each method that judges single events: ``user, item, score, flagged`` for every pair.
+    doubts: list[pl.DataFrame] = field(default_factory=list)
     #: The attack families that a detector was trained against.
     simulated: set[str] = field(default_factory=set)
     #: The time of each training epoch of the last stage, without validation.
@@ -112,6 +115,14 @@ class Scorer(Protocol):
 
     def scores(self, users: Indices) -> Floats:
         """A row for each of a small batch of users, and a column for each item."""
+
+
+@runtime_checkable
+class Rater(Protocol):
+    """A recommender that also predicts ratings."""
+
+    def predict(self, users: Indices, items: Indices) -> Floats:
+        """A rating for each of these pairs."""
 
 
 @runtime_checkable

@@ -153,6 +153,10 @@ class Bipartite(nn.Module):
     def adjacency(self, weights: Tensor) -> Sparse:
         return self.both.matrix(self.normalized(weights))
 
+    def hop(self, vectors: Tensor) -> Tensor:
+        """One layer over the graph's own weights."""
+        return self.both.spread(vectors, self.normalized(self.weights))
+
     def layered(self, vectors: Tensor, weights: Sequence[Tensor]) -> Tensor:
         """``smooth`` for weights of ``both`` that are learned, or that differ between layers."""
         total = vectors

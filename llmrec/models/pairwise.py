@@ -24,6 +24,12 @@ class PairwisePass(Pass):
         self.losses = softplus(self._excess)
         self.penalty = self.products.total_square.sum() * (l2 / 2 / len(batch.users))
 
+    @property
+    def vectors(self) -> tuple[Tensor, Tensor]:
+        """Those of all users, and of all items."""
+        users, items = (each.weight if isinstance(each, Table) else each for each in self.tables)
+        return users, items
+
     def scores(self) -> tuple[Tensor, Tensor]:
         return self.products.positive, self.products.negative
 

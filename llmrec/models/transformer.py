@@ -11,9 +11,19 @@ from llmrec.models.tables import refuse_second_derivatives
 from llmrec.models.windows import Windows
 
 
-def attend(tokens: Tensor, windows: Windows, heads: int, causal: bool, native: bool) -> Tensor:
-    """Softmax attention within each window. A row of ``tokens`` is a query, a key and a value."""
-    if native:
+def attend(
+    tokens: Tensor,
+    windows: Windows,
+    heads: int,
+    causal: bool,
+    native: bool,
+    gates: Tensor | None = None,
+) -> Tensor:
+    """Softmax attention within each window. A row of ``tokens`` is a query, a key and a value.
+
+    ``gates`` multiplies the weight with which each position reads each other one.
+    """
+    if native and gates is None:
         mixed: Tensor = _NativeAttention.apply(tokens.float(), windows.starts, heads, causal)
         return mixed
     queries, keys, values = (
@@ -22,7 +32,8 @@ def attend(tokens: Tensor, windows: Windows, heads: int, causal: bool, native: b
     places = torch.arange(keys.shape[2], device=tokens.device)
     hidden = places > places[:, None] if causal else places >= windows.lengths.view(-1, 1, 1, 1)
     logits = (queries @ keys.mT * keys.shape[-1] ** -0.5).masked_fill(hidden, -torch.inf)
-    mixed = logits.softmax(-1) @ values
+    weights = logits.softmax(-1)
+    mixed = (weights if gates is None else weights * gates[: len(places), : len(places)]) @ values
     return mixed[windows.owners, :, windows.positions].flatten(1)
 
 
@@ -45,6 +56,7 @@ class Block(nn.Module):
     def __init__(self, dim: int, heads: int, inner: int, dropout: Dropout) -> None:
         super().__init__()
         self.heads, self.dropout = heads, dropout
+        self.gates: Tensor | None = None
         self.project = nn.Sequential(nn.LayerNorm(dim), nn.Linear(dim, 3 * dim))
         self.merge = nn.Linear(dim, dim)
         self.feed = nn.Sequential(
@@ -54,7 +66,7 @@ class Block(nn.Module):
             nn.init.zeros_(value)  # it starts as the identity
 
     def forward(self, states: Tensor, windows: Windows, causal: bool, native: bool) -> Tensor:
-        mixed = attend(self.project(states), windows, self.heads, causal, native)
+        mixed = attend(self.project(states), windows, self.heads, causal, native, self.gates)
         states = states + self.dropout(self.merge(mixed))
         return torch.add(states, self.dropout(self.feed(states)))
 

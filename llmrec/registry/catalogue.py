@@ -24,9 +24,9 @@ DATA_NEEDS = {
     "item-text": "item titles (--items FILE, with the columns item,title)",
     "attributes": "item attributes (--items FILE, with a column such as genres or brand)",
     "user-attributes": "user attributes (in the data's folder, users.csv with columns such as age)",
-    "links": "social links",
-    "tags": "tags",
-    "triples": "knowledge triples",
+    "links": "social links (in the data's folder, trust.csv with the columns user,other)",
+    "tags": "tags (in the data's folder, tags.csv with the columns user,item,tag)",
+    "triples": "knowledge triples (in the data's folder, NAME.kg with head, relation and tail)",
 }
 #: Parts of networks that a few defences were made for. Those need no loss for each sample.
 NETWORKS = {
@@ -35,12 +35,21 @@ NETWORKS = {
     "generator": "residual convolutions that generate a user's row",
     "distances": "learned Mahalanobis distances",
     "customers": "a ranking of customers for each item",
+    "variational": "a variational encoder of a user's row",
+    "feedback": "clicks, likes and dislikes that it reads apart",
+    "cycles": "attention over the times of events",
+    "sub-baskets": "baskets that a gate can split",
+    "states": "a state that each event updates",
     "tensor": "vectors of users, items and tags",
 }
 #: What a method may need of the model.
 MODEL_NEEDS = NETWORKS | {
     "parameters": "parameters that are trained by gradient descent",
     "propagation": "the layers of LightGCN",
+    "social": "social links that it propagates over",
+    "knowledge": "knowledge triples that it attends to",
+    "views": "several views of each user and item",
+    "predictions": "factors that predict ratings",
     "hidden-layers": "hidden layers over a user and an item",
     "pictures": "a feature extractor that it trains on pictures",
     "losses": "a loss for each training sample",

@@ -1,4 +1,4 @@
-"""``llmrec.clean``: the user's own rows, less those that a defence removes."""
+"""``llmrec.clean``: the user's own rows, as a defence removes or corrects them."""
 
 from __future__ import annotations
 
@@ -18,14 +18,16 @@ from llmrec.data.load import Source
 from llmrec.data.reading import Reading, locate
 from llmrec.data.spreadsheets import for_spreadsheets
 from llmrec.defenses.base import Defense
+from llmrec.defenses.judges import EventJudge
 from llmrec.errors import DataError, MethodError
 from llmrec.models.base import Context, Findings
 from llmrec.output import OutputFolder, Place
 from llmrec.registry.catalogue import methods
-from llmrec.registry.choice import Choice, choose, find
+from llmrec.registry.choice import Choice, Part, choose, find
 from llmrec.registry.needs import check_needs
 from llmrec.registry.plugins import load_plugins
 from llmrec.serving.source import read_both, validating_if_asked, without
+from llmrec.training.fit import fit_model
 from llmrec.training.resources import pinned
 
 DEFAULT = "auto"
@@ -38,25 +40,31 @@ CHANGES = pl.Schema(
         "removed_by": pl.String(),
         "score": pl.Float64(),
         "reason": pl.String(),
+        "corrected_by": pl.String(),
+        "rating": pl.Float64(),
+        "corrected_to": pl.Float64(),
     }
 )
 
 
 @dataclass(frozen=True, eq=False)
 class Cleaned:
-    #: A row of ``CHANGES`` for each row of the source that was left out.
+    #: A row of ``CHANGES`` for each row of the source that was left out or corrected.
     changes: pl.DataFrame
     #: The rows that were ``read``, ``kept``, ``removed`` and ``unreadable``; those kept
-    #: ``unexamined``; ``users_removed`` whole; and edits other than removal, left ``unapplied``.
+    #: ``unexamined`` or ``corrected``; ``users_removed`` whole; and other edits, ``unapplied``.
     counts: dict[str, int]
     _source: Dataset = field(repr=False)
     _kept: pl.Series = field(repr=False)
+    _ratings: dict[int, float] = field(repr=False)
 
     @cached_property
     def rows(self) -> pl.DataFrame:
         """The rows that were kept, with all their columns. Cells of a text file stay text."""
         with TemporaryDirectory() as folder:
-            write_rows(self._source, self._kept, path := Path(folder) / "rows.parquet")
+            write_rows(
+                self._source, self._kept, path := Path(folder) / "rows.parquet", self._ratings
+            )
             return pl.read_parquet(path.read_bytes())
 
 
@@ -76,7 +84,9 @@ def clean(
     plugins: Iterable[Place] = (),
     **read: Any,
 ) -> Cleaned:
-    """Remove what the defence's ``edit_data`` does. With ``out``, write the rest and the changes.
+    """Remove or correct what the defence does. With ``out``, write the rest and the changes.
+
+    A defence that judges events in training is trained on its baseline, and its flags are removed.
 
     Reading options such as ``min_rating`` limit what the defence examines. The rows that they
     hide from it are kept, except those of a user who loses every row that was examined. No detector
@@ -108,19 +118,23 @@ def clean(
     followed = hidden.join(edits.users, on="user")
     removed = pl.concat([edits.rows, followed]).sort("row")
     kept, unreadable = without(events, removed, "row")["row"], _unreadable(reading)
+    corrected = edits.corrected.filter(pl.col("row").is_in(kept.implode()))
+    changed = pl.concat([removed, corrected], how="diagonal").sort("row")
     if reading.places is not None:
-        removed = removed.hstack(locate(reading.places, removed["row"]))
-    tables = CHANGES.to_frame(), removed.drop("row"), unreadable
+        changed = changed.hstack(locate(reading.places, changed["row"]))
+    tables = CHANGES.to_frame(), changed.drop("row"), unreadable
+    ratings = dict(corrected.select("row", "corrected_to").iter_rows())
     changes = pl.concat(tables, how="diagonal_relaxed")
     counts = {"read": len(whole) + len(unreadable), "kept": len(kept), "removed": len(removed)}
     counts |= {"unreadable": len(unreadable), "unexamined": len(hidden) - len(followed)}
     counts |= {"users_removed": len(edits.users), "unapplied": edits.unapplied}
+    counts["corrected"] = len(corrected)
     if out is not None:
         with folder.write(beside.name) as draft:
             for_spreadsheets(changes).write_csv(draft)
             folder.remove([beside.name])  # so that it is never beside rows of another run
-            write_rows(whole, kept, path)
-    return Cleaned(changes, counts, whole, kept)
+            write_rows(whole, kept, path, ratings)
+    return Cleaned(changes, counts, whole, kept, ratings)
 
 
 @dataclass(frozen=True)
@@ -129,15 +143,17 @@ class _Edits:
     rows: pl.DataFrame
     #: ``user, removed_by, score, reason`` of those who lost every row.
     users: pl.DataFrame
-    #: Events that were added or altered.
+    #: ``row, user, item, corrected_by, rating, corrected_to``
+    corrected: pl.DataFrame
+    #: Events that were added, or altered in more than their rating.
     unapplied: int
 
 
 def _edit(choice: Choice, allowed: frozenset[str], data: Dataset, context: Context) -> _Edits:
-    original, removals = data, []
+    original, removals, corrections = data, [], []
     for part in choice.parts:
         own = replace(context, findings=Findings(), allowed=allowed)
-        edited = part.create().edit_data(data, own)
+        edited = _edited(part, data, own)
         gone = without(data.events, edited.events, "row").join(
             original.events, on="row", how="semi"
         )
@@ -146,21 +162,57 @@ def _edit(choice: Choice, allowed: frozenset[str], data: Dataset, context: Conte
         for found in own.findings.suspicions[-1:]:
             scores = pl.Series(found.scores[gone["user"].to_numpy()])
             reasons = pl.Series(map(found.reasons.get, gone["user"]), dtype=pl.String)
+        for doubts in own.findings.doubts[-1:]:
+            scores = gone.join(doubts, ["user", "item"], "left", maintain_order="left")["score"]
         name = pl.lit(part.method.about.name)
         removals.append(
             _in_ids(data, gone).with_columns(removed_by=name, score=scores, reason=reasons)
         )
+        corrections.append(_corrections(original, data, edited).with_columns(corrected_by=name))
         data = edited
     rows = pl.concat(removals)
     emptied = pl.col("user").is_in(data.user_ids.filter(data.lengths == 0).implode())
     users = rows.filter(emptied).unique("user", keep="last").drop("row", "item")
     shared = [column for column in original.events.columns if column in data.events]
-    return _Edits(rows, users, len(without(data.events, original.events, *shared)))
+    unapplied = without(
+        data.events, original.events, *(name for name in shared if name != "rating")
+    )
+    corrected = pl.concat(corrections).unique("row", keep="last")
+    corrected = corrected.filter(pl.col("rating") != pl.col("corrected_to"))
+    return _Edits(rows, users, corrected, len(unapplied))
+
+
+def _edited(part: Part, data: Dataset, context: Context) -> Dataset:
+    if not issubclass(part.method, EventJudge):
+        edited: Dataset = part.create().edit_data(data, context)
+        return edited
+    model = choose(part.method.about.baseline or "mf", "model")
+    fit_model(model, Choice(part.method.about.name, (part,)), data, context)
+    flagged = context.findings.doubts[-1].filter("flagged")
+    return data.with_events(without(data.events, flagged, "user", "item"))
+
+
+def _corrections(original: Dataset, before: Dataset, after: Dataset) -> pl.DataFrame:
+    """The rows whose rating was changed, with the nearest rating that the data has."""
+    events, old = (
+        each.events if "ratings" in each.offers else each.events.with_columns(rating=pl.lit(0.0))
+        for each in (original, before)
+    )
+    new = (
+        old.clear()
+        if "ratings" not in after.offers
+        else without(after.events, old, "row", "rating")
+    )
+    scale = events.select(corrected_to=pl.col("rating").unique().sort())
+    new = new.select("row", wanted="rating").sort("wanted")
+    new = new.join_asof(scale, left_on="wanted", right_on="corrected_to", strategy="nearest")
+    changed = events.join(new, on="row")
+    return _in_ids(original, changed).hstack(changed.select("rating", "corrected_to"))
 
 
 def _editing(choice: Choice) -> Choice:
     def edits(method: type[Any]) -> bool:
-        return method.edit_data is not Defense.edit_data
+        return method.edit_data is not Defense.edit_data or issubclass(method, EventJudge)
 
     idle = [part.method.about.name for part in choice.parts if not edits(part.method)]
     if idle or not choice.parts:
@@ -168,8 +220,8 @@ def _editing(choice: Choice) -> Choice:
         able = ", ".join(name for name in names if edits(find(name, "defense")))
         other = " To train with it, use `llmrec fit`." if idle else ""
         raise MethodError(
-            f"{idle[0] if idle else choice.text} does not edit data, so it cannot clean a file. "
-            f"These do: {able}.{other}"
+            f"{idle[0] if idle else choice.text} does not edit data or judge events, so it cannot "
+            f"clean a file. These do: {able}.{other}"
         )
     return choice
 

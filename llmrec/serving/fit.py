@@ -96,7 +96,7 @@ def fit(
             chosen=made.chosen | context.findings.chosen,
             versions={name: version(name) for name in ("llmrec", "torch")},
         )
-        if isinstance(made.model, Follower) and kind == "last":
+        if isinstance(made.model, Follower) and kind != "random":
             made.model.follow(held)
         users, seen = _histories(whole, used)
         served = Served(summary, made.model, users, _catalogue(used), seen, made.data.popularity)

@@ -8,7 +8,7 @@ import polars as pl
 
 from llmrec.data import Dataset
 from llmrec.data.load import Source, load
-from llmrec.data.split import SplitKind, split, untagged
+from llmrec.data.split import SplitKind, split, split_for, untagged
 from llmrec.models.base import Context, Ranker
 from llmrec.registry.choice import Choice
 from llmrec.seeds import check_seed, derive, stream
@@ -48,7 +48,7 @@ def training_seed(seed: int) -> int:
 
 
 def natural_split(model: Choice) -> SplitKind:
-    return "last" if "order" in model.parts[0].method.about.needs else "random"
+    return split_for(model.parts[0].method.about.needs)
 
 
 def hold_out(data: Dataset, seed: int, kind: SplitKind = "random", device: str = "cpu") -> Holdout:

@@ -27,7 +27,7 @@ class SequenceSamples(Samples):
             raise DataError(
                 f"No user of {data.name} has two events to train on and an unchosen item."
             )
-        pairs = np.repeat(np.arange(data.n_users), data.lengths) * data.n_items + self._items
+        pairs = data.owners * data.n_items + self._items
         self._rows = np.searchsorted(pairs, self._owners * data.n_items + self.histories.items)
 
     def epoch(self, rng: np.random.Generator) -> Iterator[Batch]:

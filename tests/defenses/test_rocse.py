@@ -1,7 +1,8 @@
 import torch
 from torch.nn.functional import normalize
 
-from llmrec.defenses.adversarial.rocse import StructureAndEmbedding, borrowed_noise, reliabilities
+from llmrec.defenses.adversarial.rocse import StructureAndEmbedding, borrowed_noise
+from llmrec.defenses.reliability import reliabilities
 from llmrec.models.graph import Bipartite
 
 

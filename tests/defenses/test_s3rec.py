@@ -6,7 +6,7 @@ import torch
 from torch.nn.functional import normalize
 
 from llmrec.data import SideData
-from llmrec.data.attributes import item_attributes
+from llmrec.data.attributes import attributes
 from llmrec.defenses.self_supervised.s3rec import WEIGHTS, S3Rec, Tasks
 
 MODEL = "sasrec:dim=16,epochs=2,dropout=0.1"
@@ -20,7 +20,7 @@ def with_groups(data, groups):
 def test_attributes_are_the_shared_values_of_any_column_however_they_are_listed(tours):
     genres = ["Drama|Comedy", '[["comedy", "War"]]', "['Drama']; Sci-Fi", None]
     table = {"item": tours.item_ids[:4], "title": "same", "genres": genres, "year": [1, 2, 3, 3]}
-    found = item_attributes(replace(tours, side=SideData(items=pl.DataFrame(table))))
+    found = attributes(replace(tours, side=SideData(items=pl.DataFrame(table))))[0]
     assert sorted(np.flatnonzero(each).tolist() for each in found.toarray().T) == [
         [0, 1],
         [0, 2],

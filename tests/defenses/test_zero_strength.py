@@ -20,6 +20,16 @@ OFF = {
     "conv-gcf": "eps=0",
     "advgraph": "budget=0",
     "dirichlet": "share=0",
+    "sgl": "weight=0",
+    "cdae": "corruption=0",
+    "cl4srec": "weight=0",
+    "coserec": "weight=0",
+    "iclrec": "weight=0",
+    "rec-denoiser": "sparsity=0,smoothness=0",
+    "clea": "weight=0",
+    "dumn": "purity=0,weight=0",
+    "mda-cf": "weight=0",
+    "dsl": "social=0,align=0",
 }
 
 

@@ -59,9 +59,33 @@ def test_unreadable_rows_are_listed(log):
     assert made.counts["read"] == made.rows.height + made.changes.height == 8
 
 
-def test_edits_other_than_removal_are_counted(log):
-    counts = llmrec.clean(log, "capped").counts
-    assert (counts["kept"], counts["unapplied"]) == (7, 3)
+def test_ratings_are_corrected_and_listed(log):
+    made = llmrec.clean(log, "capped")
+    assert (made.counts["kept"], made.counts["corrected"], made.counts["unapplied"]) == (7, 3, 0)
+    assert made.changes.select("corrected_by", "corrected_to").unique().rows() == [("capped", 4)]
+    assert made.changes["rating"].min() > 4
+
+
+@pytest.mark.parametrize("name", ["log.csv", "log.jsonl", "log.parquet"])
+def test_a_corrected_file_differs_only_in_its_ratings(name, shop, tmp_path):
+    frame = shop.to_frame().with_columns(pl.col("rating") / 2, note=pl.lit("007"))
+    path, out = tmp_path / name, tmp_path / f"clean-{name}"
+    if name.endswith("csv"):
+        frame.write_csv(path, separator=";", decimal_comma=True)
+    else:
+        (frame.write_ndjson if "json" in name else frame.write_parquet)(path)
+    changes = llmrec.clean(path, "nn-fuzzy", out=out).changes
+    before, after = (llmrec.load(each).to_frame() for each in (path, out))
+    assert after.drop("rating").equals(before.drop("rating"))
+    changed = after.filter(after["rating"] != before["rating"]).select("user", "item", "rating")
+    assert changed.rows() == changes.select("user", "item", "corrected_to").rows() != []
+
+
+def test_a_defence_that_judges_in_training_removes_the_events_that_it_flags(shop):
+    made = llmrec.clean(shop, "dcf:drop=0.05")
+    assert made.counts["removed"] == pytest.approx(0.05 * len(shop), rel=0.1)
+    assert made.changes["score"].min() > 0
+    assert made.counts["unexamined"] > 0
 
 
 def test_a_frame_keeps_its_types(shop, plugin):
@@ -78,7 +102,7 @@ def test_a_defence_that_validates_gets_rows_that_it_has_not_seen(shop, plugin):
     assert made.rows.join(made.changes, on="user").is_empty()
 
 
-@pytest.mark.parametrize("defense", ["apr", "none", "radaboost+pld"])
+@pytest.mark.parametrize("defense", ["apr", "none", "radaboost+r1"])
 def test_a_defence_that_edits_nothing_is_refused(shop, defense):
     with pytest.raises(MethodError, match=r"does not edit data.*These do: .*radaboost"):
         llmrec.clean(shop, defense)

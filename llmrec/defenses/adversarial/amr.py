@@ -36,8 +36,7 @@ class AdversarialMultimedia(Shifting):
         network = _network(trainer)
         weights = network.projection / network.scale
         assert isinstance(forward, PairwisePass)
-        users, items = forward.tables
-        assert isinstance(items, Tensor)
+        users, items = forward.tables[0], forward.vectors[1]
         basis = torch.linalg.qr(weights.detach()).Q
         blank = torch.zeros_like(network.items.weight)
 

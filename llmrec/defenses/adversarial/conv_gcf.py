@@ -14,6 +14,7 @@ from llmrec.models.perturbation import Perturbation, Sites
 from llmrec.models.rows.conv_cf import BLOCKS
 from llmrec.models.tables import Table
 from llmrec.registry.declaration import register
+from llmrec.training.alternation import frozen
 from llmrec.training.trainer import Trainer
 
 WIDTH = 16
@@ -85,9 +86,8 @@ class GenerativeNoise(Shifting, AuxiliaryDefense):
         return self.generator_losses(trainer.network.forward(noisy))
 
     def step(self, batch: Batch, trainer: Trainer, proceed: Callable[[Batch], None]) -> None:
-        self.discriminator.requires_grad_(False)
-        proceed(batch)
-        self.discriminator.requires_grad_(True)
+        with frozen(self.discriminator):
+            proceed(batch)
         rows = torch.cat([batch.given["rows"], self.generated.detach()])
         real, fake = self.discriminator(batch.users.tile(2), rows).chunk(2)
         binary = self.config.critic == "binary"

@@ -4,17 +4,12 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from llmrec.defenses.contrast import GraphContrast, Weight, graph_network, weight_field
+from llmrec.defenses.reliability import EdgeJudge, reliabilities
 from llmrec.models.graph import Bipartite
 from llmrec.models.lightgcn import LightGCN
 from llmrec.models.network import Pass
 from llmrec.registry.declaration import register
 from llmrec.training.trainer import Epochs, Trainer
-
-
-def reliabilities(edges: Bipartite, vectors: Tensor, least: float) -> Tensor:
-    """For each pair, how well its ends agree after one layer; or 0 if that is too little."""
-    agreement = edges.agreement(edges.adjacency(edges.weights) @ vectors.detach())
-    return agreement * (agreement > least)
 
 
 def borrowed_noise(vectors: Tensor, sizes: list[int]) -> Tensor:
@@ -31,7 +26,7 @@ def borrowed_noise(vectors: Tensor, sizes: list[int]) -> Tensor:
     needs={"propagation"},
     baseline="lightgcn",
 )
-class StructureAndEmbedding(GraphContrast):
+class StructureAndEmbedding(GraphContrast, EdgeJudge):
     """Weighs each edge by how reliable it looks, and contrasts two noisy views of the nodes.
 
     An edge's weight is (1 + cosine) / 2 of its ends after one layer, renewed each epoch, and it is
@@ -49,6 +44,7 @@ class StructureAndEmbedding(GraphContrast):
 
     config: Config
 
+    @torch.no_grad()
     def transform_graph(self, graph: Tensor, trainer: Trainer) -> Tensor:
         if not self.config.cut or trainer.epoch < trainer.span(self.config.warmup, 5):
             return graph

@@ -1,3 +1,4 @@
+import math
 from collections.abc import Callable
 from typing import Annotated, Literal, Self
 
@@ -5,9 +6,10 @@ import torch
 from pydantic import Field, model_validator
 from torch import Tensor
 
-from llmrec.defenses.base import Defense
+from llmrec.defenses.judges import Doubts, EventJudge, highest
 from llmrec.models.network import Pass
 from llmrec.registry.declaration import MethodConfig, Search, register
+from llmrec.training.judging import pair_losses
 from llmrec.training.search import Strength
 from llmrec.training.trainer import Epochs, Trainer
 
@@ -36,7 +38,7 @@ def reweigh(losses: Tensor, beta: float) -> Tensor:
     paper="wang2021denoising",
     needs={"losses"},
 )
-class AdaptiveDenoising(Defense):
+class AdaptiveDenoising(EventJudge):
     """Trains less on the samples with the highest losses, since noise is fitted last.
 
     `truncated` (T-CE) ignores a share of each batch, which grows linearly from 0 over `ramp`
@@ -80,6 +82,13 @@ class AdaptiveDenoising(Defense):
     def train(self, trainer: Trainer, proceed: Callable[[], float]) -> float:
         self.strength = Strength(trainer, self, "strength")
         return self.strength.settle(LADDERS[self.config.variant], proceed)
+
+    def doubts(self, trainer: Trainer) -> Doubts:
+        """It flags the share that it drops, or the pairs that weigh under a tenth of a sure one."""
+        losses, strength = pair_losses(trainer), self.strength.value
+        if self.config.variant == "truncated":
+            return highest(losses, strength)
+        return losses, losses * strength > math.log(10)
 
     def weigh_samples(self, forward: Pass, trainer: Trainer) -> Tensor | None:
         if not (strength := self.strength.value):

@@ -1,13 +1,15 @@
 from collections.abc import Callable
 from typing import Annotated, Literal
 
+import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
 
-from llmrec.defenses.base import Defense
+from llmrec.defenses.judges import Doubts, EventJudge
 from llmrec.models.network import Batch
 from llmrec.registry.declaration import MethodConfig, Search, register
+from llmrec.training.judging import pair_losses
 from llmrec.training.search import Strength
 from llmrec.training.trainer import Epochs, Trainer
 
@@ -27,7 +29,7 @@ def pick(losses: Tensor, temperature: float, uniform: Tensor) -> Tensor:
     paper="zhang2025personalized",
     needs={"losses"},
 )
-class PersonalizedDenoising(Defense):
+class PersonalizedDenoising(EventJudge):
     """Trains more often on the items that fit each user's own history best.
 
     For each sample, several of the user's items compete against one negative, and one is drawn
@@ -61,6 +63,12 @@ class PersonalizedDenoising(Defense):
             return proceed()
 
         return self.temperature.settle(TEMPERATURES, attempt)
+
+    def doubts(self, trainer: Trainer) -> Doubts:
+        """It flags the pairs that are drawn a tenth as often as one of their user's mean loss."""
+        losses, users = pair_losses(trainer), trainer.data.owners
+        excess = losses - np.bincount(users, losses)[users] / trainer.data.lengths[users]
+        return excess, excess > self.temperature.value * np.log(10)
 
     def choose_samples(self, batch: Batch, trainer: Trainer) -> Batch:
         if trainer.epoch < self.warmup:

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
 from llmrec.data import Dataset
-from llmrec.data.attributes import item_attributes
+from llmrec.data.attributes import attributes
 from llmrec.defenses.base import Defense
 from llmrec.models.sasrec import SASRec
 from llmrec.models.tables import Table
@@ -28,7 +28,7 @@ class Tasks(nn.Module):
         super().__init__()
         dim = network.config.dim
         self.network, self.hidden = network, hidden
-        self.labels, self.corpus = item_attributes(data), Histories.of(data).items
+        self.labels, self.corpus = attributes(data)[0], Histories.of(data).items
         self.attributes = Table(max(1, self.labels.shape[1]), dim, deviation=0.02)
         self.heads = nn.ModuleDict({f"of_{task}": nn.Linear(dim, dim) for task in WEIGHTS})
 

@@ -1,0 +1,1 @@
+"""Graph models that also read social links, knowledge triples or attributes."""
