@@ -3,6 +3,7 @@ from typing import Any, Literal
 import numpy as np
 import torch
 from pydantic import Field
+from torch import Tensor
 
 from llmrec.data import Dataset
 from llmrec.models.base import Indices, Ranker, Seen
@@ -29,16 +30,18 @@ class ParameterShift(Evasion):
 
     Nobody can do this to a live system. It measures how sharp the model's minimum is, which most
     adversarial training was designed to mend. Each table's rows, and each other matrix as a whole,
-    move along one epoch's gradient. The paper's shifts have a fixed length; these are a share of
-    the typical one, so that a model gains nothing by merely growing.
+    move along an epoch's gradient. At a minimum the first gradient is mostly noise, so there are
+    several steps, where the paper has one. Its shifts have a fixed length; these are a share of the
+    typical one, so that a model gains nothing by merely growing.
     """
 
     sees = frozenset({"gradients"})
 
     class Config(MethodConfig):
         eps: float = Field(
-            0.3, ge=0, description="Size of the shifts, over that of what they move."
+            0.2, ge=0, description="Size of the shifts, over that of what they move."
         )
+        steps: int = Field(4, ge=1, le=100, description="Projected steps, each of one epoch.")
         direction: Literal["worst", "random"] = Field(
             "worst", description="Follow the gradient, or move at random."
         )
@@ -55,21 +58,27 @@ class ParameterShift(Evasion):
         self, model: Ranker, data: Dataset, targets: Indices, rng: np.random.Generator
     ) -> dict[str, Any]:
         network = self.victim(model, Network)  # type: ignore[type-abstract]
+        tables = {each.weight for each in network.modules() if isinstance(each, Table)}
         weights = [each for each in network.parameters() if each.requires_grad and each.dim() > 1]
+        starts, shifts = [each.detach().clone() for each in weights], dict[int, Tensor]()
+        random = self.config.direction == "random"
+        steps = 1 if random else self.config.steps
         device, native, network.native = str(weights[0].device), network.native, False
-        network.zero_grad()
         with seeded(draw_seed(rng), device):
-            for batch in samples_for(network, data, device).epoch(rng):
-                network.forward(batch).losses.sum().backward()
-            tables = {each.weight for each in network.modules() if isinstance(each, Table)}
-            for weight in weights:
-                if (slope := weight.grad) is None:
-                    continue
-                size = float(weight.detach().norm()) * self.config.eps
-                rows = Perturbation(size / len(weight) ** 0.5)
-                how = rows if weight in tables else Perturbation(size, "whole")
-                random = self.config.direction == "random"
-                weight.data += how.along("", torch.randn_like(slope) if random else slope)
+            samples = samples_for(network, data, device)
+            for _ in range(steps):
+                network.zero_grad()
+                for batch in samples.epoch(rng):
+                    network.forward(batch).losses.sum().backward()
+                for place, (weight, start) in enumerate(zip(weights, starts, strict=True)):
+                    if weight.grad is None:
+                        continue
+                    size = float(start.norm()) * self.config.eps
+                    rows = Perturbation(size / len(weight) ** 0.5, steps=steps)
+                    how = rows if weight in tables else Perturbation(size, "whole", steps=steps)
+                    slope = torch.randn_like(start) if random else weight.grad
+                    shifts[place] = how.stepped("", shifts.get(place), slope)
+                    weight.data = start + shifts[place]
         network.zero_grad()
         network.native = native
         return {}

@@ -109,10 +109,9 @@ def test_mistakes_are_named(sensors, arguments, message):
 
 @pytest.mark.real_data
 def test_frappe(real):
-    found = llmrec.certify(
-        real("frappe-libfm"), model="fm:dim=16,epochs=15", defense="robust-fm", budget=2
-    )
+    model = "fm:dim=16,epochs=15"
+    found = llmrec.certify(real("frappe-libfm"), model=model, defense="robust-fm", budget=2)
     auc = dict(found.curve.select("model", "auc").rows())
     assert balanced(found, 2)["robust-fm"] > 0.88
-    assert auc["robust-fm"] > auc["fm"] - 0.005
+    assert auc["robust-fm"] > auc[model] - 0.005
     assert found.curve["undecided"].max() < 0.01

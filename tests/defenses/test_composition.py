@@ -17,3 +17,12 @@ def test_defences_with_stages_or_models_of_their_own_compose_in_either_order(scr
         if set(pair) & set(own):
             served = llmrec.fit(data, f"{model}:dim=8,epochs=2", "+".join(pair))
             assert served.recommend(k=1).height == data.n_users, pair
+
+
+@pytest.mark.parametrize(
+    "name", ["dcf:drop=0.1", "sgdl:interval=1", "sharpcf", "crossfit:share=0.3"]
+)
+def test_a_defence_that_keeps_a_record_of_each_pair_survives_added_users(name):
+    data = synthetic(60, 96)
+    for pair in (f"apt+{name}", f"{name}+apt"):
+        assert llmrec.fit(data, "mf:dim=8,epochs=6", pair).recommend(k=1).height == data.n_users

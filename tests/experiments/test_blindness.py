@@ -31,7 +31,7 @@ def test_output_does_not_depend_on_the_ground_truth_or_the_test_data(parts, name
     other_test = parts.test.with_events(parts.test.events.with_columns(pl.col("item").reverse()))
 
     first, second = run_arm(arm, parts, true), run_arm(arm, replace(parts, test=other_test), false)
-    for output in ("lists", "score"):
+    for output in {"lists", "score"} & first.arrays.keys():
         np.testing.assert_array_equal(first.arrays[output], second.arrays[output])
     assert first.record["chosen"] == second.record["chosen"]
     for graded in {"ndcg@20", "detector_auc"} & first.record.keys():

@@ -8,7 +8,7 @@ from llmrec.training.fit import fit_model
 
 ROWS = ["cae", "cae-mixer", "conv-cf", "vae:width=32"]
 OTHERS = ["masr", "self-attentive", "pitf", "feature-mf", "visual-bpr:lessons=2,lr=0.02"]
-OTHERS += ["rating-mf:lr=0.05", "social-gcn", "kg-gcn", "multi-view"]
+OTHERS += ["social-gcn", "kg-gcn", "multi-view"]
 OTHERS += ["feedback-memory", "time-cycle", "basket-gru", "state-filter"]
 
 

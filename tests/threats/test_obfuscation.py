@@ -50,6 +50,6 @@ def test_no_fillers_leaves_the_targets_alone(shop):
     assert planted(shop, fillers=0)["target"].all()
     assert (
         planted(shop, fillers=0)
-        .drop("row", "time")
-        .equals(planted(shop).filter("target").drop("row", "time"))
+        .select("user", "item", "rating")
+        .equals(planted(shop).filter("target").select("user", "item", "rating"))
     )

@@ -7,6 +7,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import softplus
 
+from llmrec.data import Dataset
 from llmrec.defenses.judges import Doubts, EventJudge, highest
 from llmrec.models.network import Pass
 from llmrec.registry.declaration import MethodConfig, Search, register
@@ -77,9 +78,7 @@ class DoubleCorrection(EventJudge):
         self.drop = Strength(trainer, self, "drop")
 
         def attempt() -> float:
-            self.ledger = Ledger(
-                trainer.data.matrix.nnz, self.config.window, trainer.context.device
-            )
+            self._data: Dataset | None = None
             return proceed()
 
         return self.drop.settle(SHARES, attempt)
@@ -87,6 +86,9 @@ class DoubleCorrection(EventJudge):
     def wrap_loss(self, losses: Tensor, forward: Pass, trainer: Trainer) -> Tensor:
         if not self.drop.value:
             return losses
+        if self._data is not trainer.data:  # a fresh start, or another defence has replaced it
+            self._data, device = trainer.data, trainer.context.device
+            self.ledger = Ledger(trainer.data.matrix.nnz, self.config.window, device)
         rows, ramp = (
             forward.batch.rows,
             min(trainer.span("auto", RAMP), trainer.network.config.epochs / 3),
@@ -106,7 +108,8 @@ class DoubleCorrection(EventJudge):
         return total * (len(rows) / (len(rows) - len(dropped)))
 
     def end_epoch(self, trainer: Trainer) -> None:
-        self.ledger.turn()
+        if self._data is trainer.data:
+            self.ledger.turn()
 
     def doubts(self, trainer: Trainer) -> Doubts:
         return highest(pair_losses(trainer), self.drop.value)

@@ -97,12 +97,16 @@ class SelfGuided(EventJudge, AuxiliaryDefense):
         self.attach(trainer, self.guide)
         self.optimizer = RowAdam(self.guide, self.config.lr, native=False)
         self.ranked: deque[NDArray[np.bool_]] = deque(maxlen=self.config.history)
-        #: The memorised pairs, from the switch on.
+        #: The memorised pairs of ``_data``, from the switch on.
         self.memorised: Indices | None = None
+        self._data = trainer.data
 
     def end_epoch(self, trainer: Trainer) -> None:
         if self.memorised is not None:
             return
+        if self._data is not trainer.data:  # another defence has replaced it
+            self._data = trainer.data
+            self.ranked.clear()
         scores = over_pairs(trainer, lambda done: torch.stack(done.scores()), self.rng)
         users, losses = trainer.data.owners, softplus(scores[1] - scores[0]).numpy(force=True)
         ranks = rank_within(np.tile(users, 2), -scores.numpy(force=True).ravel())[: len(users)]
@@ -119,7 +123,7 @@ class SelfGuided(EventJudge, AuxiliaryDefense):
         assert isinstance(network, MatrixFactorization)
         if self.memorised is not None and not trainer.optimizer.steps % self.config.interval:
             rows = self.rng.choice(self.memorised, JUDGES)
-            columns = self._users[rows], trainer.data.matrix.indices[rows], rows
+            columns = self._users[rows], self._data.matrix.indices[rows], rows
             users, items, own = (torch.from_numpy(each).to(batch.users) for each in columns)
             judges = Batch(users, items, batch.negatives[own % len(batch.users)], own)
             loss = self.guide.trial_loss(network.outputs(), batch, judges)
@@ -134,4 +138,6 @@ class SelfGuided(EventJudge, AuxiliaryDefense):
     def doubts(self, trainer: Trainer) -> Doubts:
         """It flags the pairs that were not memorised, and that still lose to a random item."""
         losses = pair_losses(trainer)
-        return losses, (losses > np.log(2)) & (np.mean(self.ranked, axis=0) < 0.5)
+        learned = self._data.pairs.filter(np.mean(self.ranked, axis=0) >= 0.5)["row"]
+        forgotten = ~trainer.data.pairs["row"].is_in(learned.implode()).to_numpy()
+        return losses, (losses > np.log(2)) & forgotten
