@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from llmrec.training.validation import validator
 
 pytest_plugins = ["language_models", "ray_cluster"]
 
+gc.set_threshold(200_000)  # the libraries hold millions of objects, and each full search is slow
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 

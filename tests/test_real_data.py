@@ -11,11 +11,11 @@ def cell(results, threat, defense):
     return results.summary.filter(threat=threat, defense=defense).row(0, named=True)
 
 
-def test_mf_is_accurate_and_pld_wins_back_what_misclicks_cost(real):
+def test_mf_is_accurate_and_crossfit_wins_back_what_misclicks_cost(real):
     grid = {"models": "mf:lr=0.005,patience=20", "threats": "misclick:rate=0.3", "seeds": 1}
-    results = llmrec.run(data=real("ml-100k"), **grid, defenses="pld:temperature=0.5", workers=1)
+    results = llmrec.run(data=real("ml-100k"), **grid, defenses="crossfit:share=0.5", workers=1)
     assert cell(results, "none", "none")["ndcg@20"] > 0.3
-    assert cell(results, grid["threats"], "pld:temperature=0.5")["robustness_improvement"] > 0.3
+    assert cell(results, grid["threats"], "crossfit:share=0.5")["robustness_improvement"] > 0.5
 
 
 def test_radaboost_finds_an_average_attack(real):

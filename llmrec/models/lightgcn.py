@@ -13,7 +13,9 @@ from llmrec.models.pairwise import PairwisePass
 from llmrec.registry.declaration import Search, register
 
 
-@register("lightgcn", family="collaborative", fidelity="reconstructed", paper="he2020lightgcn")
+@register(
+    "lightgcn", family="collaborative", fidelity="reconstructed", paper="he2020lightgcn", version=2
+)
 class LightGCN(MatrixFactorization):
     """Matrix factorisation whose vectors are smoothed over the user-item graph.
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from llmrec.data import Dataset
@@ -17,7 +18,7 @@ from llmrec.data.export import check_output, write_rows
 from llmrec.data.load import Source
 from llmrec.data.reading import Reading, locate
 from llmrec.data.spreadsheets import for_spreadsheets
-from llmrec.defenses.base import Defense
+from llmrec.defenses.base import Defense, Detector
 from llmrec.defenses.judges import EventJudge
 from llmrec.errors import DataError, MethodError
 from llmrec.models.base import Context, Findings
@@ -188,7 +189,8 @@ def _edited(part: Part, data: Dataset, context: Context) -> Dataset:
         return edited
     model = choose(part.method.about.baseline or "mf", "model")
     fit_model(model, Choice(part.method.about.name, (part,)), data, context)
-    flagged = context.findings.doubts[-1].filter("flagged")
+    spared = np.flatnonzero(Detector.allowed(data, context)).tolist()
+    flagged = context.findings.doubts[-1].filter("flagged", ~pl.col("user").is_in(spared))
     return data.with_events(without(data.events, flagged, "user", "item"))
 
 

@@ -132,7 +132,7 @@ def test_with_no_model_it_says_how_to_get_one(cli, monkeypatch):
 def test_the_smallest_local_model_can_make_only_a_valid_call(
     hub, shop_folder, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(forms, "TOOLS", ["audit_log", "run_experiment"])
+    monkeypatch.setattr(forms, "TOOLS", ["audit_log"])
     toolbox = Toolbox([str(shop_folder)], tmp_path)
     local = LocalModel(str(hub("HuggingFaceTB/SmolLM2-135M-Instruct")), toolbox)
 

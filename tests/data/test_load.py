@@ -1,4 +1,7 @@
+import os
 import pickle
+import subprocess
+import sys
 
 import polars as pl
 import pytest
@@ -126,3 +129,16 @@ def test_files_named_for_behaviours_keep_them(tmp_path):
     assert "behavior" not in load(tmp_path).events
     (tmp_path / "purchases.csv").write_text("user,item\na,x\n")
     assert load(tmp_path).events["behavior"].to_list() == ["click", "click", "purchase"]
+
+
+def test_a_folder_with_tags_has_one_fingerprint_in_every_process(shop, tmp_path):
+    shop.to_frame().write_csv(tmp_path / "ratings.csv")
+    shop.side.tags.write_csv(tmp_path / "tags.csv")
+    code = f"import llmrec; print(llmrec.load({str(tmp_path)!r}).fingerprint)"
+    found = {
+        subprocess.check_output(
+            [sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": n}
+        )
+        for n in "1234"
+    }
+    assert len(found) == 1

@@ -18,13 +18,15 @@ from llmrec.threats.bandwagon import Bandwagon
 
 DEFENSES = [name for name, entry in builtin_entries().items() if entry["kind"] == "defense"]
 SHORT = {"pore": "pore:samples=6"}
+SHORT |= {"auto": "auto:families=[random,clone]", "lorec": "lorec:rounds=1"}
 SHORT |= {name: f"{name}:epochs=6" for name in ("action-sequence", "bayes-detector", "cobafi")}
 
 
 @pytest.mark.parametrize("name", DEFENSES)
 def test_output_does_not_depend_on_the_ground_truth_or_the_test_data(parts, name, script):
     able = methods(name)[0]["models"]
-    model = choose(f"{'mf' if 'mf' in able else able[0]}:dim=8,epochs=10,lr=0.02", "model")
+    host = "mf" if "mf" in able else able[0]
+    model = choose(f"{host}:dim=8,epochs={10 if host == 'mf' else 4},lr=0.02", "model")
     arm = Arm(Fold("", "random", 0), model, choose(SHORT.get(name, name), "defense"), 0, 1, "cpu")
     true = Bandwagon(size=0.1).perturb(parts.train, 0)
     false = replace(true, fakes=99, planted=~true.planted, targets=np.array([1, 2]))

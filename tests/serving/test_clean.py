@@ -82,8 +82,9 @@ def test_a_corrected_file_differs_only_in_its_ratings(name, shop, tmp_path):
 
 
 def test_a_defence_that_judges_in_training_removes_the_events_that_it_flags(shop):
-    made = llmrec.clean(shop, "dcf:drop=0.05")
-    assert made.counts["removed"] == pytest.approx(0.05 * len(shop), rel=0.1)
+    made = llmrec.clean(shop, "dcf:drop=0.05", allow=shop.user_ids[:15].to_list())
+    assert made.counts["removed"] == pytest.approx(0.045 * len(shop), rel=0.1)
+    assert not set(made.changes["user"]) & set(shop.user_ids[:15])
     assert made.changes["score"].min() > 0
     assert made.counts["unexamined"] > 0
 

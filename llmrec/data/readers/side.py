@@ -61,7 +61,9 @@ def read_side(
             side.labels = labels
         if kind == "labels":
             continue
-        table = records.frame.drop("row")
+        table = records.frame.select(
+            *SCHEMAS[kind].required, pl.exclude("row", *SCHEMAS[kind].required)
+        )
         table = table.cast({name: pl.String for name in SCHEMAS[kind].required if name in IDS})
         if words:
             names = read(words, _TAG_NAMES).frame

@@ -15,6 +15,7 @@ RADII: tuple[float, ...] = (0.31, 0.25, 0.2, 0.15, 0.1, 0.06, 0.03)
     fidelity="checked",
     paper="he2018adversarial",
     needs={"losses", "sites"},
+    version=2,
 )
 class AdversarialRanking(Shifting):
     """Also trains on the worst small shift of each sample's vectors.

@@ -12,6 +12,7 @@ from llmrec.registry.declaration import register
     fidelity="checked",
     paper="zhang2024understanding",
     needs={"losses", "sites"},
+    version=2,
 )
 class PersonalizedMagnitude(AdversarialRanking):
     """APR with a radius for each user: those with longer vectors get larger shifts.

@@ -24,6 +24,8 @@ from llmrec.training.trainer import Trainer
 
 #: The size of the trial step for each sample, and the memorised samples that judge it.
 TRIAL, JUDGES = 0.05, 384
+#: Added to every weight. Left alone they fall to 0 for all hard samples, and the model underfits.
+FLOOR = 0.2
 
 
 def clean_share(users: Indices, losses: Floats) -> float:
@@ -45,7 +47,7 @@ class Guide(nn.Module):
         self.scheduler, self.choose = nn.LSTMCell(2, 10), nn.Linear(10, 1)
 
     def weights(self, losses: Tensor) -> Tensor:
-        found: Tensor = self.weigh(losses.detach()[:, None])[:, 0]
+        found: Tensor = self.weigh(losses.detach()[:, None])[:, 0] + FLOOR
         return found / found.mean()
 
     def trial_loss(self, tables: tuple[Tensor, Tensor], batch: Batch, memorised: Batch) -> Tensor:
@@ -82,7 +84,8 @@ class SelfGuided(EventJudge, AuxiliaryDefense):
     that set is frozen. The weights then learn from how a trial step changes its loss.
 
     The first phase has the ordinary rate, and lasts at most half of the epochs. The trial step is
-    on the output vectors, and is taken once in `interval` steps. Weights have mean 1.
+    on the output vectors, and is taken once in `interval` steps. Weights have a floor, and
+    mean 1.
     """
 
     class Config(MethodConfig):
