@@ -188,6 +188,13 @@ class Dataset:
                     digest.update(column.to_frame().write_ndjson().encode())
         return digest.hexdigest()
 
+    def item_column(self, name: str) -> pl.Series:
+        """A column of the items' table, by index. It is null for what the table lacks."""
+        table = self.side.items
+        if table is None or name not in table:
+            return pl.repeat(None, self.n_items, dtype=pl.String, eager=True).rename(name)
+        return self.item_ids.replace_strict(table["item"], table[name], default=None).rename(name)
+
     def with_events(self, events: pl.DataFrame) -> Dataset:
         """Other events over the same users and items, without the labels or the reading."""
         return replace(self, events=events, labels=None, reading=None)

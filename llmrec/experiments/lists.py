@@ -32,10 +32,7 @@ def keep_names(kept: store.Store, data: Dataset) -> None:
     """Store the ids and titles that the lists' indices stand for."""
     if (key := f"names-{data.fingerprint}") in kept.jobs():
         return
-    items = data.item_ids.to_frame("item").with_columns(title=pl.lit(None, pl.String))
-    if data.side.items is not None and "title" in data.side.items:
-        titles = pl.col("item").replace_strict(*data.side.items["item", "title"], default=None)
-        items = items.with_columns(title=titles)
+    items = data.item_ids.to_frame("item").with_columns(data.item_column("title"))
     tables = {"users": data.user_ids.to_frame("user"), "items": items}
     kept.save_job(key, Outcome({}, {name: as_bytes(table) for name, table in tables.items()}))
 

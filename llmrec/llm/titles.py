@@ -11,11 +11,7 @@ from llmrec.seeds import stream
 
 def item_titles(data: Dataset) -> pl.Series:
     """A title for each item, or null."""
-    assert data.side.items is not None
-    table = data.item_ids.to_frame("item").join(
-        data.side.items, "item", "left", maintain_order="left"
-    )
-    titles = table["title"].cast(pl.String).str.strip_chars().replace("", None)
+    titles = data.item_column("title").cast(pl.String).str.strip_chars().replace("", None)
     if titles.null_count() == len(titles):
         raise IncompatibleError(
             f"No item of {data.name} has a title. Its items have ids such as {data.item_ids[0]!r}: "

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from llmrec.defenses.adversarial.advgraph import Flips
-from llmrec.training.binary import arm_slope
+from llmrec.models.gates import arm_slope
 
 
 def test_the_estimate_has_the_mean_of_the_exact_gradient():

@@ -9,13 +9,13 @@ from torch import Tensor
 from llmrec.core import Sampler
 from llmrec.defenses.contrast import graph_network
 from llmrec.defenses.refinement import Refinement
+from llmrec.models.gates import arm_slope
 from llmrec.models.graph import Bipartite
 from llmrec.models.lightgcn import LightGCN
 from llmrec.models.network import Batch, Pass
 from llmrec.models.pairwise import PairwisePass
 from llmrec.registry.declaration import register
 from llmrec.seeds import draw_seed
-from llmrec.training.binary import arm_slope
 from llmrec.training.trainer import Trainer
 
 

@@ -60,7 +60,7 @@ class LinkScorer(nn.Module):
 @register(
     "gdmsr",
     family="purification",
-    fidelity="checked",
+    fidelity="reconstructed",
     paper="quan2023robust",
     needs={"social"},
     baseline="social-gcn",

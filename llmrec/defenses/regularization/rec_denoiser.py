@@ -8,11 +8,11 @@ from torch import Tensor, nn
 
 from llmrec.defenses.auxiliary import AuxiliaryDefense
 from llmrec.defenses.refinement import Refinement
+from llmrec.models.gates import arm_slope
 from llmrec.models.network import Batch, Pass
 from llmrec.models.transformer import Block
 from llmrec.registry.declaration import register
 from llmrec.seeds import draw_seed
-from llmrec.training.binary import arm_slope
 from llmrec.training.optimizer import RowAdam
 from llmrec.training.resources import seeded
 from llmrec.training.trainer import Trainer

@@ -7,12 +7,12 @@ from torch.nn.functional import softplus
 
 from llmrec.defenses.contrast import GraphContrast, Weight, weight_field
 from llmrec.defenses.self_supervised.views import EdgeScorer
+from llmrec.models.gates import relaxed
 from llmrec.models.graph import Bipartite
 from llmrec.models.lightgcn import LightGCN
 from llmrec.models.network import Batch, Pass
 from llmrec.models.pairwise import PairwisePass
 from llmrec.registry.declaration import register
-from llmrec.training.binary import relaxed
 from llmrec.training.optimizer import RowAdam
 from llmrec.training.trainer import Trainer
 
@@ -68,7 +68,7 @@ class Denoising(nn.Module):
 @register(
     "adagcl",
     family="self-supervised",
-    fidelity="checked",
+    fidelity="reconstructed",
     paper="jiang2023adaptive",
     needs={"propagation"},
     baseline="lightgcn",

@@ -22,7 +22,7 @@ ROWS = 256
 @register(
     "diffkg",
     family="self-supervised",
-    fidelity="checked",
+    fidelity="reconstructed",
     paper="jiang2024diffkg",
     needs={"knowledge"},
     baseline="kg-gcn",

@@ -5,11 +5,11 @@ from torch.nn.functional import softplus
 
 from llmrec.defenses.contrast import GraphContrast, Weight, anchors, nce, nodes_of, weight_field
 from llmrec.defenses.self_supervised.views import EdgeScorer, kept
+from llmrec.models.gates import relaxed
 from llmrec.models.network import Pass
 from llmrec.models.side.kg_gcn import KnowledgeGraph
 from llmrec.models.tables import Table
 from llmrec.registry.declaration import register
-from llmrec.training.binary import relaxed
 from llmrec.training.trainer import Trainer
 
 

@@ -12,7 +12,7 @@ from llmrec.training.trainer import Trainer
 @register(
     "recdiff",
     family="self-supervised",
-    fidelity="checked",
+    fidelity="reconstructed",
     paper="li2024recdiff",
     needs={"social"},
     baseline="social-gcn",

@@ -38,7 +38,7 @@ def cascade(links: Edges, seeds: Tensor, live: Tensor) -> Tensor:
 @register(
     "ssd-icga",
     family="self-supervised",
-    fidelity="checked",
+    fidelity="reconstructed",
     paper="sun2024self",
     needs={"social"},
     baseline="social-gcn",

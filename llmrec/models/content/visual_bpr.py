@@ -98,9 +98,7 @@ class VisualBpr(FeatureModel):
             raise IncompatibleError("visual-bpr needs pictures: give visual-bpr:pictures=FOLDER.")
 
     def describe(self, data: Dataset) -> Floats:
-        assert data.side.items is not None
-        ranks = data.side.items[self.config.classes].rank("dense").cast(pl.Int64)
-        classes = data.item_ids.replace_strict(data.side.items["item"], ranks, default=0)
+        classes = data.item_column(self.config.classes).rank("dense").cast(pl.Int64)
         self._classes = torch.tensor(classes.fill_null(0).to_numpy())
         if self.config.pictures:
             pictures = np.full((data.n_items, 3, SIDE, SIDE), 0.5, np.float32)

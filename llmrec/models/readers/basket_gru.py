@@ -8,6 +8,7 @@ from torch.nn.functional import embedding
 
 from llmrec.data import Dataset
 from llmrec.data.split import OPENS_BASKET
+from llmrec.models.gates import relaxed
 from llmrec.models.network import Batch
 from llmrec.models.readers.reranker import Reranker
 from llmrec.registry.declaration import register
@@ -54,8 +55,7 @@ class BasketGru(Reranker):
         """Users by candidates by places: the gate, from 0 to 1. In training it is drawn."""
         first, second = (layer(self.items.weight).tanh() for layer in self.gate)
         logits = embedding(items, first) @ embedding(batch.given["items"], second).mT + 2
-        noise = torch.rand_like(logits).logit(1e-6) if self.training else 0
-        return torch.sigmoid((logits + noise) / self.temperature)
+        return relaxed(logits, float(self.temperature), noisy=self.training)
 
     def from_part(self, batch: Batch, items: Tensor, weights: Tensor | float) -> Tensor:
         """The candidates' scores if each read the history with these weights."""

@@ -24,11 +24,8 @@ HEADS, HEARD = 2, 10
 
 def regions(data: Dataset, count: int) -> Floats:
     """Each item's share in each part of a Gaussian mixture of where the check-ins are."""
-    table = data.side.items
-    if table is None or not {*COORDINATES} <= {*table.columns}:
-        return np.zeros((data.n_items, 0), np.float32)
-    table = data.item_ids.to_frame("item").join(table, "item", "left", maintain_order="left")
-    places = table.select(pl.col(COORDINATES).cast(pl.Float64, strict=False)).to_numpy()
+    columns = pl.DataFrame([data.item_column(name) for name in COORDINATES])
+    places = columns.cast(pl.Float64, strict=False).to_numpy()
     known = np.isfinite(places).all(axis=1)
     visits = places[known].repeat(data.popularity[known], axis=0)
     found = np.zeros((data.n_items, min(count, len(np.unique(visits, axis=0)) // 2)), np.float32)

@@ -1,4 +1,4 @@
-"""Learning the logits of binary choices."""
+"""Binary choices whose logits can be learned."""
 
 from collections.abc import Callable
 
