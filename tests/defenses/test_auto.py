@@ -21,7 +21,8 @@ PLANTED = "size=0.03,targets=3,per_fake=2"
 
 @pytest.fixture(scope="module")
 def town():
-    return synthetic(users=2000, items=600, seed=3)
+    data = synthetic(users=2000, items=600, seed=3)
+    return data.with_events(data.events.drop("behavior", "basket"))
 
 
 def detect(data, **settings):

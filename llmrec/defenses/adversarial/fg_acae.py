@@ -18,7 +18,7 @@ class FineGrained(OneSiteAtATime):
     """`acae` with five sites, each with a size of its own: the less sensitive, the larger.
 
     They are the two matrices, the users' vectors, and two noise vectors that the mixing layer
-    reads. Each has a pass of its own, so an epoch costs about six plain ones. The formulas are
+    reads. Each has a pass of its own, so an epoch costs about three plain ones. The formulas are
     ours, from the paper's outline.
     """
 

@@ -27,8 +27,8 @@ def held_out_scores(data: Dataset, context: Context, folds: int) -> Floats:
 
     The unit is the deviation of that user's scores over the catalogue.
     """
-    rng, users, items = context.rng("crossfit"), data.owners, data.matrix.indices
-    random, able = items.astype(np.int64), data.lengths[users] < data.n_items
+    rng, users, items = context.rng("crossfit"), data.owners, data.matrix.indices.astype(np.int64)
+    random, able = items.copy(), data.lengths[users] < data.n_items
     random[able] = Sampler(data.matrix).negatives(users[able], seed=draw_seed(rng))
     parts, scores = rng.integers(folds, size=len(users)), np.zeros((2, len(users)))
     own = replace(context, findings=Findings())

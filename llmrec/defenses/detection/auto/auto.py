@@ -28,6 +28,8 @@ FEWEST_USERS, FEWEST_ITEMS = 50, 10
 FLAGGED = 10
 #: What being in a group that narrowly passed for honest adds to a score.
 NEAR = 2
+#: The test for a crowd adds only this share to the chance of a false alarm.
+CROWDS = 0.01
 
 
 @register("auto", family="detection", fidelity="original", version=2)
@@ -106,7 +108,7 @@ class Auto(Detector):
             for group in sorted(found, key=lambda g: -g.evidence)
         ]
         alarms = self.config.false_alarms
-        if crowd := find_crowd(data, (scores <= FLAGGED) & ~allowed, alarms):
+        if crowd := find_crowd(data, (scores <= FLAGGED) & ~allowed, alarms * CROWDS):
             scores[crowd.members] = FLAGGED + np.log1p(crowd.distances)
             reasons |= explain.crowd_reasons(crowd)
             aimed = aims(crowd, {each.direction: each.side for each in tested}, alarms)
