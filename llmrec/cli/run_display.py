@@ -151,7 +151,7 @@ def _notes(rows: pl.DataFrame) -> Iterator[str]:
             yield f"{who} is below the popularity baseline, whose NDCG@20 is {baseline:.4f}."
         if row["rmse"] is not None:
             yield f"With defence {name}, the RMSE of ratings is {row['rmse']:.4f}."
-        if row["noise_auc"] is not None:
+        if row["noise_auc"] is not None and not row["attack"]:
             yield (
                 f"{name} flags {row['noise_recall']:.0%} of the planted events, "
                 f"{row['noise_false_alarms']:.1%} of the others; AUC {row['noise_auc']:.3f}."
