@@ -90,10 +90,7 @@ def _enrichment(flags: Floats, sizes: Floats) -> Floats:
 
 
 def titles_of(log: Dataset, items: Indices) -> list[str | None]:
-    table = log.side.items
-    if table is None or "title" not in table:
-        return [None] * len(items)
-    return log.item_ids[items].replace_strict(table["item"], table["title"], default=None).to_list()
+    return log.item_column("title")[items].to_list()
 
 
 def moment(seconds: float) -> str:

@@ -99,9 +99,9 @@ def _rated(
         ),
         how="vertical_relaxed",
     ).to_series()
-    cells = spellings.gather([firsts["rating"].index_of(each) or 0 for each in ratings.values()])
+    spelt = pl.Series(list(ratings.values())).replace_strict(firsts["rating"], spellings)
     places = wanted.search_sorted(pl.Series(list(ratings)))
-    return frame.with_columns(frame[name].clone().scatter(places, cells.cast(frame[name].dtype)))
+    return frame.with_columns(frame[name].clone().scatter(places, spelt.cast(frame[name].dtype)))
 
 
 def _rating_key(names: Iterable[str], reading: Reading) -> str:

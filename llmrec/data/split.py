@@ -104,10 +104,11 @@ def _by_order(data: Dataset, kind: SplitKind) -> list[pl.DataFrame]:
     events = data.sequences.with_columns(_new=pl.struct("user", "item").is_first_distinct())
     new = pl.col("_new")
     if kind != "time":
-        opens = OPENS_BASKET if kind == "basket" else pl.repeat(True, pl.len())
-        events = events.with_columns(_opens=opens, _basket=opens.cum_sum())
-        events = events.with_columns(_counts=pl.col("_opens") & new.any().over("_basket"))
-        counts = pl.col("_counts")
+        counts = new
+        if kind == "basket":
+            events = events.with_columns(_opens=OPENS_BASKET, _basket=OPENS_BASKET.cum_sum())
+            events = events.with_columns(_counts=pl.col("_opens") & new.any().over("_basket"))
+            counts = pl.col("_counts")
         still_to_come = (counts.sum() - counts.cum_sum()).over("user")
         period = (2 - still_to_come.clip(0, 2)) * (counts.sum().over("user") >= FEWEST)
     else:

@@ -10,6 +10,7 @@ from pydantic import Field
 from torch import Tensor
 
 from llmrec.data import Dataset
+from llmrec.errors import MethodError
 from llmrec.models.base import Indices
 from llmrec.models.network import Batch, Network, Pass
 
@@ -21,7 +22,7 @@ class OwnPass(Pass):
         self.batch, self.losses, self.penalty, self.inner = batch, losses, penalty, inner
 
     def scores(self) -> tuple[Tensor, Tensor]:
-        return self.inner["positive"], self.inner["negative"]
+        raise MethodError("This network has a loss for each user, and no score for a sample.")
 
 
 class ByUser(Network):

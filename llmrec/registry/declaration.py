@@ -135,7 +135,8 @@ def register(
             owner = builtin_entries()[name]["module"]
         if owner != method.__module__:
             raise MethodError(f"The name {name!r} is taken by {owner}. Choose another.")
-        needed = wanted | method.implied_needs() - ({"losses"} if wanted & {*NETWORKS} else {*()})
+        implied = method.implied_needs()
+        needed = wanted | (implied if wanted.isdisjoint(NETWORKS) else implied - {"losses"})
         method.about = Declaration(name, family, fidelity, needed, paper, baseline, version)
         DECLARED[name] = method
         return method

@@ -8,14 +8,13 @@ from pydantic import Field
 from sklearn.isotonic import IsotonicRegression
 from torch import Tensor
 
-from llmrec.core import Sampler
 from llmrec.data import Dataset
 from llmrec.defenses.judges import Doubts, EventJudge
 from llmrec.models.als import Als
 from llmrec.models.base import Context, Findings, Floats
 from llmrec.models.network import Pass
 from llmrec.registry.declaration import MethodConfig, Search, register
-from llmrec.seeds import draw_seed
+from llmrec.training.judging import pair_negatives
 from llmrec.training.search import Strength
 from llmrec.training.trainer import Trainer
 
@@ -28,8 +27,7 @@ def held_out_scores(data: Dataset, context: Context, folds: int) -> Floats:
     The unit is the deviation of that user's scores over the catalogue.
     """
     rng, users, items = context.rng("crossfit"), data.owners, data.matrix.indices.astype(np.int64)
-    random, able = items.copy(), data.lengths[users] < data.n_items
-    random[able] = Sampler(data.matrix).negatives(users[able], seed=draw_seed(rng))
+    random = pair_negatives(data, rng)
     parts, scores = rng.integers(folds, size=len(users)), np.zeros((2, len(users)))
     own = replace(context, findings=Findings())
     for fold in range(folds):

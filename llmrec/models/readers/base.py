@@ -83,10 +83,10 @@ class Reader(ByUser):
 
     def dot_pass(self, batch: Batch, queries: Tensor) -> OwnPass:
         """BPR on the dot products."""
-        both = candidates(batch)
-        keys = embedding(both, self.keys())
+        both, table = candidates(batch), self.keys()
+        keys = embedding(both, table)
         scores = (keys @ queries[..., None])[..., 0]
-        own = keys if self.keys() is self.items.weight else embedding(both, self.items.weight)
+        own = keys if table is self.items.weight else embedding(both, self.items.weight)
         squares = own.square().sum() / batch.positives.numel() + queries.square().sum() / len(both)
         return OwnPass(batch, bpr(scores), squares * self.config.l2 / 2, scores=scores, keys=keys)
 
