@@ -9,6 +9,7 @@ __all__ = [
     "adam_rows",
     "attend",
     "attend_backward",
+    "candidate_scores",
     "certify_fm",
     "compare_lists",
     "configuration",
@@ -17,6 +18,7 @@ __all__ = [
     "degsim",
     "pair_lifts",
     "peers",
+    "pick",
     "profile_features",
     "ranking_metrics",
     "top_k",
@@ -65,6 +67,10 @@ def triple_products(gather: _Gather) -> list[_Singles]: ...
 def triple_backward(
     gather: _Gather, upstream: Sequence[_Singles], users: _Sink, items: _Sink
 ) -> None: ...
+def candidate_scores(
+    user_table: _Singles, item_table: _Singles, users: _Indices, items: _Indices
+) -> _Singles: ...
+def pick(weights: _Singles, lots: _Singles) -> _Indices: ...
 def attend(tokens: _Tokens) -> _Singles: ...
 def attend_backward(tokens: _Tokens, upstream: _Singles) -> _Singles: ...
 def adam_rows(

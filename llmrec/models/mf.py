@@ -7,7 +7,7 @@ from torch import Tensor
 from llmrec.data import Dataset
 from llmrec.models.base import Floats, Indices, VectorModel
 from llmrec.models.network import Batch, Network
-from llmrec.models.pairwise import PairwisePass
+from llmrec.models.pairwise import PairwisePass, stack_losses
 from llmrec.models.tables import Table
 from llmrec.registry.declaration import Search, register
 
@@ -37,6 +37,15 @@ class MatrixFactorization(VectorModel, Network):
 
     def forward(self, batch: Batch) -> PairwisePass:
         return PairwisePass(self.users, self.items, batch, self.config.l2, self.native)
+
+    @property
+    def in_core(self) -> bool:
+        return self.native and type(self).forward is MatrixFactorization.forward
+
+    def stack_losses(self, stack: Batch) -> Tensor:
+        if self.in_core:
+            return stack_losses(self.users, self.items, stack)
+        return super().stack_losses(stack)
 
     def outputs(self) -> tuple[Tensor, Tensor]:
         """The vectors of all users and items whose dot products are the scores."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from operator import attrgetter
 from types import MappingProxyType
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
@@ -51,8 +51,20 @@ class Batch(NamedTuple):
 
     def take(self, samples: Tensor) -> Batch:
         """The batch of these samples, which may repeat."""
-        users, positives, negatives, rows = (column.take(samples) for column in self[:4])
-        places = None if self.places is None else self.places.take(samples)
+        return self._each(lambda column: column.take(samples))
+
+    def flat(self) -> Batch:
+        """A stack of batches, which has a row for each in every column, as one long batch."""
+        return self._each(torch.flatten)
+
+    def among(self, choices: Tensor) -> Batch:
+        """From a stack, each sample as it is in the batch that is chosen for it."""
+        index = choices.unsqueeze(0)
+        return self._each(lambda each: (each.gather(0, index) if each.stride(0) else each)[0])
+
+    def _each(self, change: Callable[[Tensor], Tensor]) -> Batch:
+        users, positives, negatives, rows = map(change, self[:4])
+        places = None if self.places is None else change(self.places)
         return Batch(users, positives, negatives, rows, places, self.windows, self.rivals)
 
 
@@ -131,12 +143,22 @@ class Network(Model, nn.Module):
     #: Users by items. A model that offers ``graph`` propagates over this, and defences replace it.
     graph: Tensor
 
+    @property
+    def in_core(self) -> bool:
+        """Whether the core does all the work on vectors, and PyTorch only that on scores."""
+        return False
+
     @abstractmethod
     def build(self, data: Dataset) -> None:
         """Create the parameters. PyTorch's generator is seeded."""
 
     @abstractmethod
     def forward(self, batch: Batch) -> Pass: ...
+
+    @torch.no_grad()
+    def stack_losses(self, stack: Batch) -> Tensor:
+        """The losses of a stack of batches that differ only in their positives, as constants."""
+        return self.forward(stack.flat()).losses.view(stack.users.shape)
 
     def shifted(self, batch: Batch, shifts: Sites) -> Tensor:
         """The losses with named parameters or buffers moved. It must read them through autograd."""

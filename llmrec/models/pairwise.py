@@ -7,9 +7,16 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from llmrec.models.network import Batch, Pass
-from llmrec.models.tables import Table, gather, products
+from llmrec.models.tables import Table, candidate_scores, gather, products
 
 SITES = ("user", "positive", "negative")
+
+
+def stack_losses(users: Table, items: Table, stack: Batch) -> Tensor:
+    """``Network.stack_losses``, with each user and negative read once."""
+    candidates = torch.cat([stack.negatives[:1], stack.positives])
+    scores = candidate_scores(users, items, stack.users[0], candidates)
+    return softplus(scores[0] - scores[1:])
 
 
 class PairwisePass(Pass):

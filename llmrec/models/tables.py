@@ -64,6 +64,12 @@ def products(users: Table | Tensor, items: Table | Tensor, batch: Batch, native:
     return Products(*_NativeProducts.apply(*inputs, (users, items), batch))
 
 
+def candidate_scores(users: Table, items: Table, index: Tensor, candidates: Tensor) -> Tensor:
+    """The score of each user at ``index`` for their column of items, on the CPU, as constants."""
+    arrays = (each.numpy(force=True) for each in (users.weight, items.weight, index, candidates))
+    return torch.from_numpy(_core.candidate_scores(*arrays))
+
+
 def _weight(table: Table | Tensor) -> Tensor:
     return table.weight if isinstance(table, Table) else table
 

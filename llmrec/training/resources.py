@@ -34,10 +34,15 @@ def seeded(seed: int, device: str = "cpu") -> Iterator[None]:
 @contextmanager
 def pinned(threads: int) -> Iterator[None]:
     """Hold PyTorch, the BLAS, OpenMP and the core to so many threads. Sums depend on it."""
+    with torch_threads(threads), threadpool_limits(threads), core.limits(threads):
+        yield
+
+
+@contextmanager
+def torch_threads(threads: int) -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
-        with threadpool_limits(threads), core.limits(threads):
-            yield
+        yield
     finally:
         torch.set_num_threads(before)

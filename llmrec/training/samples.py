@@ -6,9 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from llmrec import _core
 from llmrec.core import Sampler
 from llmrec.data import Dataset
 from llmrec.errors import DataError
+from llmrec.models.base import Floats
 from llmrec.models.network import Batch, Network
 from llmrec.models.own import ByUser
 from llmrec.seeds import draw_seed
@@ -31,30 +33,36 @@ class Samples:
         self.batch_size = batch_size(self.count, config)
         self._pool = usable if config.sampling == "users" else np.repeat(usable, lengths[usable])
         self._sampler, self._device = Sampler(data.matrix), device
-        self._items = data.matrix.indices.astype(np.int64)
+        self._items = data.matrix.indices
 
     def epoch(self, rng: np.random.Generator) -> Iterator[Batch]:
         step = max(1, DRAW // self.batch_size) * self.batch_size
         for done in range(0, self.count, step):
-            users = self._pool[rng.integers(len(self._pool), size=min(step, self.count - done))]
+            users = self._pool.take(
+                rng.integers(len(self._pool), size=min(step, self.count - done))
+            )
             rows = self._sampler.positives(users, seed=draw_seed(rng))[:, 0]
             negatives = self._sampler.negatives(users, seed=draw_seed(rng))
-            columns = map(self._tensor, (users, self._items[rows], negatives, rows))
+            positives = self._items.take(rows).astype(np.int64)
+            columns = map(self._tensor, (users, positives, negatives, rows))
             yield from map(Batch, *(column.split(self.batch_size) for column in columns))
 
     def alternatives(self, batch: Batch, k: int, rng: np.random.Generator) -> Batch:
-        """``k`` copies of the batch end to end, each with other positives of the same users.
+        """A stack of ``k`` versions of the batch, each with other positives of the same users.
 
         A sample's ``k`` positives are distinct unless its user has fewer items.
         """
-        users = batch.users.numpy(force=True)
-        rows = self._sampler.positives(users, k, seed=draw_seed(rng)).T.ravel()
-        positives = self._tensor(self._items[rows])
-        return Batch(batch.users.tile(k), positives, batch.negatives.tile(k), self._tensor(rows))
+        rows = self._sampler.positives(batch.users.numpy(force=True), k, seed=draw_seed(rng))
+        positives = self._tensor(self._items.take(rows).T.astype(np.int64, order="C"))
+        users, negatives = batch.users.expand(k, -1), batch.negatives.expand(k, -1)
+        return Batch(users, positives, negatives, self._tensor(rows.T))
 
-    def lots(self, batch: Batch, rng: np.random.Generator) -> Tensor:
-        """For each sample, a uniform number with which to choose among its ``alternatives``."""
-        return self._tensor(rng.random(len(batch.users), np.float32))
+    def pick(self, batch: Batch, chances: Tensor, rng: np.random.Generator) -> Tensor:
+        """For each sample, one of its ``alternatives``, drawn with the chances in its column."""
+        return self._tensor(_core.pick(chances.numpy(force=True), self._lots(batch, rng)))
+
+    def _lots(self, batch: Batch, rng: np.random.Generator) -> Floats:
+        return rng.random(len(batch.users), np.float32)
 
     def _tensor(self, values: np.ndarray) -> Tensor:
         return torch.from_numpy(values).to(self._device)

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
-from torch import Tensor
 
 from llmrec.data import Dataset
 from llmrec.errors import DataError
-from llmrec.models.base import Indices
+from llmrec.models.base import Floats, Indices
 from llmrec.models.network import Batch, Rivals
 from llmrec.models.sequential import Sequential, in_batches
 from llmrec.models.windows import Histories, spans
@@ -52,17 +51,17 @@ class SequenceSamples(Samples):
             yield begins[order[part]], counts[order[part]]
 
     def alternatives(self, batch: Batch, k: int, rng: np.random.Generator) -> Batch:
-        """``k`` copies of the batch end to end. Each reorders the samples of every window."""
+        """A stack of ``k`` versions of the batch. Each reorders the samples of every window."""
         owners = _windows_of(batch)
         order, counts = np.argsort(owners + rng.random(len(owners)) / 2), np.bincount(owners)
         firsts = (counts.cumsum() - counts)[owners]
         turned = (order.argsort() - firsts + np.arange(k)[:, None]) % counts[owners]
-        return batch.take(self._tensor(order[firsts + turned].ravel()))
+        return batch.take(self._tensor(order[firsts + turned]))
 
-    def lots(self, batch: Batch, rng: np.random.Generator) -> Tensor:
+    def _lots(self, batch: Batch, rng: np.random.Generator) -> Floats:
         """A window's samples share their number, so an even choice still takes each just once."""
         owners = _windows_of(batch)
-        return self._tensor(rng.random(owners.max() + 1, np.float32)[owners])
+        return rng.random(int(owners.max()) + 1, np.float32).take(owners)
 
     def _cut(self, rng: np.random.Generator) -> tuple[Indices, Indices]:
         config, histories = self._network.config, self.histories

@@ -6,7 +6,7 @@ import copy
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
@@ -26,6 +26,7 @@ from llmrec.models.own import ByUser
 from llmrec.models.sequential import Sequential
 from llmrec.training.hooks import Hooks
 from llmrec.training.optimizer import RowAdam
+from llmrec.training.resources import torch_threads
 from llmrec.training.samples import Samples, UserSamples
 from llmrec.training.sequences import SequenceSamples
 
@@ -181,10 +182,12 @@ class Trainer:
         step: Callable[[Batch], None] = self._step
         for hooks in reversed(self.active):
             step = partial(hooks.step, trainer=self, proceed=step)
-        for batch in self.samples.epoch(self._rng):
-            for hooks in self.active:
-                batch = hooks.choose_samples(batch, self)
-            step(batch)
+        # PyTorch's idle threads spin, and would take the cores from the core's.
+        with torch_threads(1) if self.network.in_core else nullcontext():
+            for batch in self.samples.epoch(self._rng):
+                for hooks in self.active:
+                    batch = hooks.choose_samples(batch, self)
+                step(batch)
         self.epoch += 1
         for hooks in self.active:
             hooks.end_epoch(self)

@@ -86,3 +86,11 @@ def test_unsorted_input_is_left_as_it_was():
 def test_raw_ids_as_columns_cost_no_memory():
     ratings = sparse.csr_array(([1.0, 5.0, 2.0], [7, 2**31 - 2, 7], [0, 2, 3]))
     assert profile_features(ratings)["wda"] == pytest.approx([0.25, 0.25])
+
+
+@pytest.mark.parametrize("step", [0.5, 1, 3000])
+def test_degsim_is_the_same_whether_or_not_single_precision_holds_the_sums(step):
+    rng = np.random.default_rng(0)
+    stars = sparse.csr_array(rng.integers(1, 11, (60, 300)) * (rng.random((60, 300)) < 0.5) * step)
+    whole, scaled = (profile_features(each)["degsim"] for each in (stars, stars * np.pi))
+    np.testing.assert_allclose(whole, scaled, rtol=1e-11)

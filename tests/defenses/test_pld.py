@@ -2,17 +2,37 @@ import numpy as np
 import pytest
 import torch
 
-from llmrec.defenses.purification.pld import TEMPERATURES, PersonalizedDenoising, pick
+from llmrec.defenses.purification.pld import TEMPERATURES, PersonalizedDenoising
 from llmrec.models.mf import MatrixFactorization
 from llmrec.threats.misclick import Misclick
 from llmrec.training.trainer import Trainer
 
 
 @pytest.mark.parametrize("constant", [0, 7])
-def test_picks_follow_the_softmax_within_a_user(constant):
-    losses = (torch.tensor([[0.1], [0.3]]) + constant).expand(2, 10_000)
-    picks = pick(losses, 0.1, torch.linspace(0, 1, 10_000))
-    assert picks.float().mean().item() == pytest.approx(0.119, abs=1e-3)
+def test_picks_follow_the_softmax_within_a_user(parts, context, constant):
+    trainer = Trainer(MatrixFactorization(dim=2, epochs=1, batch=2048), parts.train, context())
+    defense = PersonalizedDenoising(temperature=0.1, candidates=2, warmup=0)
+    trainer.fit([defense])
+    stacks = []
+
+    def losses(stack):
+        stacks.append(stack)
+        return (torch.tensor([[0.1], [0.3]]) + constant).expand(stack.users.shape)
+
+    trainer.network.stack_losses = losses
+    batch = next(trainer.samples.epoch(context().rng("batches")))
+    second = [defense.choose_samples(batch, trainer).rows != stacks[-1].rows[0] for _ in range(20)]
+    assert torch.cat(second).float().mean().item() == pytest.approx(0.119, abs=0.01)
+
+
+@pytest.mark.parametrize("dim", [3, 64, 70])
+def test_the_quick_losses_of_candidates_are_those_of_a_forward_pass(parts, context, dim):
+    trainer = Trainer(MatrixFactorization(dim=dim, lr=0.05, batch=501), parts.train, context())
+    trainer.run(1)
+    rng, network = context().rng("batches"), trainer.network
+    stack = trainer.samples.alternatives(next(trainer.samples.epoch(rng)), 3, rng)
+    expected = network.forward(stack.flat()).losses.view(3, -1)
+    torch.testing.assert_close(network.stack_losses(stack), expected)
 
 
 @pytest.mark.parametrize(("candidates", "low", "high"), [(5, 0, 0.85), (1, 0.95, 1.05)])

@@ -4,9 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from llmrec import core
+from llmrec.defenses.purification.pld import PersonalizedDenoising
+from llmrec.models.mf import MatrixFactorization
 from llmrec.models.network import Batch, Pass
 from llmrec.models.pairwise import PairwisePass
 from llmrec.models.tables import Table, products
+from llmrec.training.trainer import Trainer
 
 
 def case(seed, dim, size):
@@ -57,3 +60,17 @@ def test_the_closed_worst_case_equals_the_general_one(seed, radius):
         losses.sum().backward()
         found.append((losses.detach(), users.weight.grad, items.weight.grad))
     torch.testing.assert_close(*found, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("dim", [1, 13, 64])
+def test_training_is_the_same_at_any_threads_and_without_vector_instructions(parts, context, dim):
+    found = []
+    for threads, simd in (1, False), (3, True):
+        torch.manual_seed(0)
+        trainer = Trainer(
+            MatrixFactorization(dim=dim, batch=9000, epochs=2), parts.train, context()
+        )
+        with core.limits(threads, simd=simd):
+            trainer.fit([PersonalizedDenoising(temperature=0.5, warmup=0)])
+        found.append(torch.cat(trainer.network.outputs()))
+    assert torch.equal(*found)

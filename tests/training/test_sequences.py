@@ -27,7 +27,7 @@ def test_an_epoch_predicts_every_later_event_once_from_the_one_before(lengths, l
     rng, answers = np.random.default_rng(size), []
     for batch in samples.epoch(rng):
         assert batch.windows.lengths.max() <= length
-        for each in (batch, samples.alternatives(batch, 3, rng)):
+        for each in (batch, samples.alternatives(batch, 3, rng).flat()):
             assert torch.equal(each.windows.items[each.places] + 1, each.positives)
             assert torch.equal(each.users[: len(batch.users)], batch.users)
             pairs = data.pairs[each.rows.numpy()].select("user", "item").to_numpy()

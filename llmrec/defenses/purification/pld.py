@@ -4,7 +4,6 @@ from typing import Annotated, Literal
 import numpy as np
 import torch
 from pydantic import Field
-from torch import Tensor
 
 from llmrec.defenses.judges import Doubts, EventJudge
 from llmrec.models.network import Batch
@@ -14,12 +13,6 @@ from llmrec.training.search import Strength
 from llmrec.training.trainer import Epochs, Trainer
 
 TEMPERATURES = (0.03, 0.06, 0.12, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
-
-
-def pick(losses: Tensor, temperature: float, uniform: Tensor) -> Tensor:
-    """For each column of losses, a row drawn with probability softmax(-loss / temperature)."""
-    bounds = torch.softmax(losses / -temperature, dim=0)[:-1].cumsum(dim=0)
-    return (bounds < uniform).sum(dim=0)
 
 
 @register(
@@ -73,9 +66,7 @@ class PersonalizedDenoising(EventJudge):
     def choose_samples(self, batch: Batch, trainer: Trainer) -> Batch:
         if trainer.epoch < self.warmup:
             return batch
-        size, device = len(batch.users), batch.users.device
-        candidates = trainer.samples.alternatives(batch, self.config.candidates, self.rng)
-        with torch.no_grad():
-            losses = trainer.network.forward(candidates).losses.view(-1, size)
-        picks = pick(losses, self.temperature.value, trainer.samples.lots(batch, self.rng))
-        return candidates.take(picks * size + torch.arange(size, device=device))
+        stack = trainer.samples.alternatives(batch, self.config.candidates, self.rng)
+        losses = trainer.network.stack_losses(stack)
+        chances = torch.softmax(losses * (-1 / self.temperature.value), dim=0)
+        return stack.among(trainer.samples.pick(batch, chances, self.rng))

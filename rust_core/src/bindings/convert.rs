@@ -1,13 +1,14 @@
 //! Between NumPy arrays and the kernels' views.
 
 use numpy::prelude::*;
-use numpy::{Element, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{Element, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::kernels::Invalid;
 use crate::kernels::arrays::{Matrix, Pattern};
+use crate::kernels::cpu::Columns;
 
 impl From<Invalid> for PyErr {
     fn from(Invalid(message): Invalid) -> Self {
@@ -37,11 +38,11 @@ impl Sparse<'_> {
 pub fn named<'py, const N: usize>(
     py: Python<'py>,
     names: [&str; N],
-    rows: &[[f64; N]],
+    values: Columns<N>,
 ) -> PyResult<Bound<'py, PyDict>> {
     let columns = PyDict::new(py);
-    for (column, name) in names.into_iter().enumerate() {
-        columns.set_item(name, PyArray1::from_iter(py, rows.iter().map(|row| row[column])))?;
+    for (name, column) in names.into_iter().zip(values) {
+        columns.set_item(name, column.into_pyarray(py))?;
     }
     Ok(columns)
 }

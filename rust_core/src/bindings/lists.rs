@@ -55,8 +55,8 @@ pub fn compare_lists<'py>(
         p: f64,
     ) -> PyResult<Bound<'py, PyDict>> {
         let (py, clean, perturbed) = (clean.py(), matrix(&clean)?, matrix(&perturbed)?);
-        let rows = run(py, |cpu| compare::compare_lists(cpu, clean, perturbed, p))?;
-        named(py, compare::MEASURES, &rows)
+        let found = run(py, |cpu| compare::compare_lists(cpu, clean, perturbed, p))?;
+        named(py, compare::MEASURES, found)
     }
     match clean {
         Either::Narrow(clean) => typed(clean, perturbed.extract()?, p),
@@ -76,8 +76,8 @@ pub fn ranking_metrics<'py>(
         k: usize,
     ) -> PyResult<Bound<'py, PyDict>> {
         let (py, lists, relevant) = (lists.py(), matrix(&lists)?, relevant.pattern()?);
-        let rows = run(py, |cpu| ranking::ranking_metrics(cpu, lists, relevant, k))?;
-        named(py, ranking::MEASURES, &rows)
+        let found = run(py, |cpu| ranking::ranking_metrics(cpu, lists, relevant, k))?;
+        named(py, ranking::MEASURES, found)
     }
     match lists {
         Either::Narrow(lists) => typed(lists, relevant, k),

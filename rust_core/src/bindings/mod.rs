@@ -24,5 +24,7 @@ mod _core {
     #[pymodule_export]
     use super::runtime::{configuration, configure};
     #[pymodule_export]
-    use super::training::{Sampler, adam_rows, triple_backward, triple_products};
+    use super::training::{
+        Sampler, adam_rows, candidate_scores, pick, triple_backward, triple_products,
+    };
 }

@@ -17,8 +17,8 @@ pub fn profile_features<'py>(
     values: PyReadonlyArray1<f64>,
 ) -> PyResult<Bound<'py, PyDict>> {
     let (pattern, values) = (pattern.pattern()?, values.as_slice()?);
-    let rows = run(py, |cpu| profile::profile_features(cpu, Ratings::new(pattern, values)?))?;
-    named(py, profile::FEATURES, &rows)
+    let found = run(py, |cpu| profile::profile_features(cpu, Ratings::new(pattern, values)?))?;
+    named(py, profile::FEATURES, found)
 }
 
 #[pyfunction]
@@ -28,8 +28,8 @@ pub fn degree_features<'py>(
     values: PyReadonlyArray1<f64>,
 ) -> PyResult<Bound<'py, PyDict>> {
     let (pattern, values) = (pattern.pattern()?, values.as_slice()?);
-    let rows = run(py, |cpu| profile::degree_features(cpu, Ratings::new(pattern, values)?))?;
-    named(py, profile::DEGREES, &rows)
+    let found = run(py, |cpu| profile::degree_features(cpu, Ratings::new(pattern, values)?))?;
+    named(py, profile::DEGREES, found)
 }
 
 #[pyfunction]
@@ -73,6 +73,6 @@ pub fn pair_lifts<'py>(
     tight: f64,
 ) -> PyResult<Bound<'py, PyDict>> {
     let pattern = pattern.pattern()?;
-    let rows = run(py, |cpu| overlaps::pair_lifts(cpu, pattern, counted, tight))?;
-    named(py, overlaps::LIFTS, &rows)
+    let found = run(py, |cpu| overlaps::pair_lifts(cpu, pattern, counted, tight))?;
+    named(py, overlaps::LIFTS, found)
 }

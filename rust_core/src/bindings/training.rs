@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use super::convert::{Sparse, matrix};
 use super::runtime::run;
 use crate::kernels::triples::{Gradient, PRODUCTS, Triples};
-use crate::kernels::{Invalid, adam, sampler};
+use crate::kernels::{Invalid, adam, candidates, sampler};
 
 #[pyclass(frozen, module = "llmrec._core")]
 pub struct Sampler(sampler::Sampler);
@@ -96,6 +96,28 @@ pub fn triple_backward(
     let runs = runs.try_into().map_err(|_| Invalid(format!("give {PRODUCTS} gradients")))?;
     let (triples, users, items) = (gather.triples()?, users.gradient()?, items.gradient()?);
     run(py, |cpu| triples.backward(cpu, runs, users, items))
+}
+
+#[pyfunction]
+pub fn candidate_scores<'py>(
+    user_table: PyReadonlyArray2<'py, f32>,
+    item_table: PyReadonlyArray2<'py, f32>,
+    users: PyReadonlyArray1<'py, i64>,
+    items: PyReadonlyArray2<'py, i64>,
+) -> PyResult<Bound<'py, PyArray2<f32>>> {
+    let (py, tables) = (users.py(), [matrix(&user_table)?, matrix(&item_table)?]);
+    let (users, items) = (users.as_slice()?, matrix(&items)?);
+    let scores = run(py, |cpu| candidates::candidate_scores(cpu, tables, users, items))?;
+    scores.into_pyarray(py).reshape([items.rows, items.columns])
+}
+
+#[pyfunction]
+pub fn pick<'py>(
+    weights: PyReadonlyArray2<'py, f32>,
+    lots: PyReadonlyArray1<'py, f32>,
+) -> PyResult<Bound<'py, PyArray1<i64>>> {
+    let (py, weights, lots) = (lots.py(), matrix(&weights)?, lots.as_slice()?);
+    Ok(run(py, |_| sampler::pick(weights, lots))?.into_pyarray(py))
 }
 
 #[pyfunction]

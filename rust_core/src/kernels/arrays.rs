@@ -98,10 +98,14 @@ impl<'a> Ratings<'a> {
 
 /// Check that every index names one of `count` rows.
 pub fn check_indices(what: &str, indices: &[i64], count: usize) -> Result<()> {
-    match indices.iter().find(|&&index| index as u64 >= count as u64) {
-        Some(index) => Err(Invalid(format!("{what} holds {index}, which is not in 0..{count}"))),
-        None => Ok(()),
+    // The sign bit shows an index below 0 or above the last, in a loop with no branch.
+    let last = count as i64 - 1;
+    let outside = |&index: &i64| index | last.wrapping_sub(index);
+    if indices.iter().fold(0, |signs, index| signs | outside(index)) >= 0 {
+        return Ok(());
     }
+    let index = indices.iter().find(|index| outside(index) < 0).unwrap_or(&-1);
+    Err(Invalid(format!("{what} holds {index}, which is not in 0..{count}")))
 }
 
 /// A filled vector whose size the caller chose: too large a size is an error, not an abort.

@@ -1,8 +1,8 @@
 //! Similarity of two top-k lists for each user: the survey's equations 26 to 28.
 
-use super::Result;
 use super::arrays::Matrix;
-use super::cpu::Cpu;
+use super::cpu::{Columns, Cpu};
+use super::{Invalid, Result};
 
 /// The order of each user's results.
 pub const MEASURES: [&str; 4] = ["rbo", "rbo_normalized", "jaccard", "top_output"];
@@ -16,32 +16,34 @@ pub fn compare_lists<T: Copy + Into<i64> + Sync>(
     clean: Matrix<T>,
     perturbed: Matrix<T>,
     p: f64,
-) -> Result<Vec<[f64; 4]>> {
+) -> Result<Columns<4>> {
     let shapes = ((clean.rows, clean.columns), (perturbed.rows, perturbed.columns));
     require!(shapes.0 == shapes.1, "the lists have different shapes: {shapes:?}");
     require!((1..1 << 24).contains(&clean.columns), "lists must have 1 to 2^24 places");
     require!(p > 0.0 && p < 1.0, "p must lie strictly between 0 and 1, not {p}");
     let weights = Weights::new(clean.columns, p);
-    cpu.rows(clean.rows, 2048, Marks::default, |marks, row| {
-        vectorised!(cpu, {
-            let (a, b) = (clean.row(row), perturbed.row(row));
-            let (low, high) = range(b, range(a, (0, 0)));
-            require!(low >= -1, "row {row} holds {low}; ids are at least 0, and -1 is padding");
-            let found = if high < DIRECT {
-                marks.compare(a, b, high, &weights)
+    cpu.columns(clean.rows, 2048, Marks::default, |marks, row| {
+        let (a, b) = (clean.row(row), perturbed.row(row));
+        let found = marks.compare(a, b, &weights).or_else(|| {
+            // Either the table is too short for these ids, or the lists are bad.
+            let ids = || a.iter().chain(b).map(|&id| id.into());
+            let (low, high) = (ids().min()?, ids().max()?);
+            if low < -1 {
+                None
+            } else if high < DIRECT {
+                marks.reach(high as usize).compare(a, b, &weights)
             } else {
                 let [a, b] = renumber(a, b);
-                marks.compare(&a, &b, 2 * a.len() as i64, &weights)
-            };
-            require!(found.is_some(), "a list in row {row} holds the same item twice");
-            Ok(found.unwrap_or_default())
+                marks.reach(2 * a.len()).compare(&a, &b, &weights)
+            }
+        });
+        found.ok_or_else(|| {
+            Invalid(match a.iter().chain(b).map(|&id| id.into()).find(|&id| id < -1) {
+                Some(id) => format!("row {row} holds {id}; ids are at least 0, and -1 is padding"),
+                None => format!("a list in row {row} holds the same item twice"),
+            })
         })
     })
-}
-
-#[inline(always)]
-fn range<T: Copy + Into<i64>>(ids: &[T], start: (i64, i64)) -> (i64, i64) {
-    ids.iter().fold(start, |(low, high), &id| (low.min(id.into()), high.max(id.into())))
 }
 
 fn renumber<T: Copy + Into<i64>>(a: &[T], b: &[T]) -> [Vec<i64>; 2] {
@@ -82,40 +84,48 @@ struct Marks {
 }
 
 impl Marks {
-    /// `None` if a list repeats an item.
-    #[inline(always)]
+    fn reach(&mut self, highest: usize) -> &mut Self {
+        self.table.resize(self.table.len().max((highest + 1).next_power_of_two()), 0);
+        self
+    }
+
+    /// `None` if a list repeats an item, or holds one that is not in the table.
     fn compare<T: Copy + Into<i64>>(
         &mut self,
         a: &[T],
         b: &[T],
-        highest: i64,
         weights: &Weights,
     ) -> Option<[f64; 4]> {
         let k = a.len() as u32;
-        if self.table.len() < highest as usize + 1 || self.base > u32::MAX - 3 * (k + 1) {
-            (self.table, self.base) = (vec![0; (highest as usize + 1).next_power_of_two()], 0);
+        if self.base > u32::MAX - 3 * (k + 1) {
+            self.table.fill(0);
+            self.base = 0;
         }
         self.base += k + 1;
         let (base, table) = (self.base, &mut self.table[..]);
 
-        let (mut repeated, mut padding) = (false, [0, 0]);
-        for (rank, &id) in (0..).zip(a) {
+        let (mut latest, mut padding) = (0, [0, 0]);
+        for (own, &id) in (base..).zip(a) {
             match table.get_mut(id.into() as usize) {
-                Some(mark) => repeated |= std::mem::replace(mark, base + rank) >= base,
-                None => padding[0] += 1,
+                Some(mark) => latest = latest.max(std::mem::replace(mark, own)),
+                None if id.into() == -1 => padding[0] += 1,
+                None => return None,
             }
         }
         let top = table.get(b[0].into() as usize).is_some_and(|&mark| mark >= base);
-        let (mut rbo, mut shared) = (0.0, 0_u32);
+        let (mut repeated, mut rbo, mut shared) = (latest >= base, 0.0, 0_u32);
+        let worth = &weights.shared[..=k as usize];
         for (rank, &id) in (0..).zip(b) {
-            let Some(mark) = table.get_mut(id.into() as usize) else {
-                padding[1] += 1;
-                continue;
-            };
-            let other = std::mem::replace(mark, base + k).wrapping_sub(base);
-            repeated |= other == k;
-            shared += u32::from(other < k);
-            rbo += weights.shared[other.max(rank).min(k) as usize];
+            match table.get_mut(id.into() as usize) {
+                Some(mark) => {
+                    let other = std::mem::replace(mark, base + k).wrapping_sub(base);
+                    repeated |= other == k;
+                    shared += u32::from(other < k);
+                    rbo += worth[other.max(rank).min(k) as usize];
+                }
+                None if id.into() == -1 => padding[1] += 1,
+                None => return None,
+            }
         }
         let [first, second] = padding.map(|empty: u32| k - empty);
         let ceiling = weights.ceiling[first.max(second).max(1) as usize];
@@ -130,7 +140,7 @@ mod tests {
 
     fn compare(a: [i64; 3], b: [i64; 3]) -> Result<[f64; 4]> {
         let (a, b) = (Matrix::new(&a, 1, 3)?, Matrix::new(&b, 1, 3)?);
-        Ok(compare_lists(&Cpu::new(1, true)?, a, b, 0.5)?[0])
+        Ok(compare_lists(&Cpu::new(1, true)?, a, b, 0.5)?.map(|measure| measure[0]))
     }
 
     #[test]
@@ -158,7 +168,7 @@ mod tests {
         let weights = Weights::new(2, 0.9);
         let mut marks = Marks { table: vec![0; 4], base: u32::MAX - 20 };
         for _ in 0..20 {
-            assert_eq!(marks.compare(&[1, 2], &[3, 1], 3, &weights).unwrap()[2], 1.0 / 3.0);
+            assert_eq!(marks.compare(&[1, 2], &[3, 1], &weights).unwrap()[2], 1.0 / 3.0);
         }
     }
 }

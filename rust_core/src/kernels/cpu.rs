@@ -1,14 +1,17 @@
 //! The threads and vector instructions that kernels run on.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
 use pulp::Arch;
-use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::{Invalid, Result};
 
 pub struct Cpu {
     arch: Arch,
-    /// Absent for one thread: work then stays on the caller's.
+    /// The threads beside the caller's, if any.
     pool: Option<ThreadPool>,
 }
 
@@ -16,11 +19,12 @@ impl Cpu {
     /// Zero threads means `RAYON_NUM_THREADS`, or else one for each core.
     pub fn new(threads: usize, simd: bool) -> Result<Self> {
         require!(threads <= 4096, "threads must be at most 4096, not {threads}");
-        let pool = (threads != 1)
-            .then(|| ThreadPoolBuilder::new().num_threads(threads).build())
-            .transpose()
-            .map_err(|error| Invalid(format!("cannot start {threads} threads: {error}")))?
-            .filter(|pool| pool.current_num_threads() > 1);
+        let pool = |threads: usize| {
+            let started = ThreadPoolBuilder::new().num_threads(threads).build();
+            started.map_err(|error| Invalid(format!("cannot start {threads} threads: {error}")))
+        };
+        let threads = if threads == 0 { pool(0)?.current_num_threads() } else { threads };
+        let pool = (threads > 1).then(|| pool(threads - 1)).transpose()?;
         let arch = if simd { Arch::new() } else { Arch::Scalar };
         Ok(Self { arch, pool })
     }
@@ -45,13 +49,13 @@ impl Cpu {
     }
 
     pub fn threads(&self) -> usize {
-        self.pool.as_ref().map_or(1, ThreadPool::current_num_threads)
+        self.pool.as_ref().map_or(1, |pool| pool.current_num_threads() + 1)
     }
 
     /// Into how many parts to cut `work` arithmetic steps. Waking a thread costs more than a
     /// small job takes.
     pub fn parts(&self, work: usize) -> usize {
-        (work >> 18).clamp(1, self.threads())
+        (work >> 16).clamp(1, self.threads())
     }
 
     /// Run every job, with a scratch value that consecutive jobs share. The error, if any, is
@@ -63,16 +67,24 @@ impl Cpu {
         work: impl Fn(&mut S, J) -> Result<()> + Sync + Send,
     ) -> Result<()> {
         let jobs: Vec<J> = jobs.collect();
-        match &self.pool {
-            Some(pool) if jobs.len() > 1 => pool.install(|| {
-                let done = jobs.into_par_iter().map_init(scratch, work);
-                done.find_first(Result::is_err).unwrap_or(Ok(()))
-            }),
-            _ => {
-                let mut scratch = scratch();
-                jobs.into_iter().try_for_each(|job| work(&mut scratch, job))
+        let helpers = jobs.len().min(self.threads()).saturating_sub(1);
+        let (queue, failures) = (Mutex::new(jobs.into_iter().enumerate()), Mutex::new(vec![]));
+        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let serve = || {
+            let mut scratch = scratch();
+            while let Some((number, job)) = next() {
+                if let Err(error) = work(&mut scratch, job) {
+                    failures.lock().unwrap_or_else(PoisonError::into_inner).push((number, error));
+                    while next().is_some() {}
+                }
             }
+        };
+        match &self.pool {
+            Some(pool) if helpers > 0 => share(pool, helpers, serve),
+            _ => serve(),
         }
+        let failures = failures.into_inner().unwrap_or_else(PoisonError::into_inner);
+        failures.into_iter().min_by_key(|failure| failure.0).map_or(Ok(()), |first| Err(first.1))
     }
 
     /// One value for each of `rows` rows, computed `chunk` rows to a job.
@@ -91,6 +103,64 @@ impl Cpu {
             Ok(())
         })?;
         Ok(values)
+    }
+
+    /// `rows` for `N` numbers to a row, as one run for each.
+    pub fn columns<const N: usize, S>(
+        &self,
+        rows: usize,
+        chunk: usize,
+        scratch: impl Fn() -> S + Sync + Send,
+        work: impl Fn(&mut S, usize) -> Result<[f64; N]> + Sync + Send,
+    ) -> Result<Columns<N>> {
+        let mut columns = [(); N].map(|()| vec![0.0; rows]);
+        self.each(in_step(&mut columns, chunk), scratch, |scratch, (first, mut runs)| {
+            for offset in 0..runs[0].len() {
+                let values = work(scratch, first + offset)?;
+                runs.iter_mut().zip(values).for_each(|(run, value)| run[offset] = value);
+            }
+            Ok(())
+        })?;
+        Ok(columns)
+    }
+}
+
+pub type Columns<const N: usize> = [Vec<f64>; N];
+
+/// Runs of one length, cut at the same places: where each piece starts, and its part of each run.
+pub fn in_step<T, const N: usize>(
+    runs: &mut [Vec<T>; N],
+    chunk: usize,
+) -> impl Iterator<Item = (usize, [&mut [T]; N])> {
+    let starts = (0..runs[0].len()).step_by(chunk);
+    let mut runs = runs.each_mut().map(|run| run.chunks_mut(chunk));
+    starts.map(move |first| (first, runs.each_mut().map(|run| run.next().unwrap_or_default())))
+}
+
+/// Run `serve` here and on so many of the pool's threads.
+///
+/// A training step makes several short calls, and waking a thread takes as long as one of them.
+/// So both sides stay awake for a moment: the caller for the helpers, and they for the next call.
+fn share(pool: &ThreadPool, helpers: usize, serve: impl Fn() + Sync) {
+    static CALLS: AtomicUsize = AtomicUsize::new(0);
+    let (call, busy) = (CALLS.fetch_add(1, Ordering::Relaxed) + 1, AtomicUsize::new(helpers));
+    pool.in_place_scope(|scope| {
+        for _ in 0..helpers {
+            scope.spawn(|_| {
+                serve();
+                rayon::spawn(move || linger(|| CALLS.load(Ordering::Relaxed) != call));
+                busy.fetch_sub(1, Ordering::Relaxed);
+            });
+        }
+        serve();
+        linger(|| busy.load(Ordering::Relaxed) == 0);
+    });
+}
+
+fn linger(done: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !done() && started.elapsed() < Duration::from_micros(400) {
+        std::thread::yield_now();
     }
 }
 

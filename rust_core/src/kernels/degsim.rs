@@ -1,5 +1,7 @@
 //! DegSim: the mean similarity of a user with their most similar users.
 
+use num_traits::{AsPrimitive, Float};
+
 use super::Result;
 use super::arrays::Ratings;
 use super::cpu::Cpu;
@@ -14,13 +16,13 @@ pub struct Similarity {
     pub full_overlap: usize,
 }
 
-/// Sums over the items that two users both rated: n, Σx, Σxx, Σy, Σxy, Σyy, and padding to one
-/// cache line, so that an update is one vector operation.
+/// Sums over the items that two users both rated: n, Σx, Σxx, Σy, Σxy, Σyy, and padding, so that an
+/// update is whole vector operations.
 #[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-struct Sums([f64; 8]);
+#[repr(align(32))]
+struct Sums<T>([T; 8]);
 
-impl Sums {
+impl Sums<f64> {
     fn correlation(&self) -> f64 {
         let [n, x, xx, y, xy, yy, ..] = self.0;
         let (spread_x, spread_y) = (n * xx - x * x, n * yy - y * y);
@@ -55,6 +57,28 @@ pub fn degsim(
     require!(neighbors > 0, "neighbors must be at least 1");
     let users = ratings.pattern.rows();
     require!(users <= u32::MAX as usize, "there must be fewer than 2^32 users");
+    match !similarity.cosine && (0..users).all(|user| exact_in_singles(ratings, user)) {
+        true => search::<f32>(cpu, ratings, neighbors, similarity),
+        false => search::<f64>(cpu, ratings, neighbors, similarity),
+    }
+}
+
+/// Whether single precision holds all of a user's sums exactly, as for whole or half stars.
+fn exact_in_singles(ratings: Ratings, user: usize) -> bool {
+    let halves = || shifted(ratings, user, false).map(|(_, x)| 2.0 * x);
+    halves().all(|x| x == f64::from(x as i32)) && halves().map(|x| x * x).sum::<f64>() < 1e7
+}
+
+fn search<T: Float + Default + Send + Sync + Into<f64> + 'static>(
+    cpu: &Cpu,
+    ratings: Ratings,
+    neighbors: usize,
+    similarity: Similarity,
+) -> Result<Vec<f64>>
+where
+    f64: AsPrimitive<T>,
+{
+    let users = ratings.pattern.rows();
     let Similarity { cosine, min_overlap, full_overlap } = similarity;
     let overlap = min_overlap.max(if cosine { 1 } else { 2 });
     let shifted = |ratings, user| shifted(ratings, user, cosine);
@@ -63,7 +87,7 @@ pub fn degsim(
     };
     let mut raters = vec![Vec::new(); ratings.pattern.columns];
     for user in (0..users).filter(|&user| can_correlate(user)) {
-        shifted(ratings, user).for_each(|(item, y)| raters[item].push((user as u32, y)));
+        shifted(ratings, user).for_each(|(item, y)| raters[item].push((user as u32, y.as_())));
     }
 
     // Each pair is correlated once, in the job of its first user, and offered to both.
@@ -72,7 +96,7 @@ pub fn degsim(
     let jobs = found.len();
     cpu.each(
         found.iter_mut().enumerate(),
-        || vec![Sums::default(); users],
+        || vec![Sums::<T>::default(); users],
         |sums, (job, best)| {
             for user in (job..users).step_by(jobs).filter(|&user| can_correlate(user)) {
                 let later = |item: usize| {
@@ -82,11 +106,11 @@ pub fn degsim(
                 let mut visits = 0;
                 vectorised!(cpu, {
                     for (item, x) in shifted(ratings, user) {
-                        visits += add_item(sums, x, later(item));
+                        visits += add_item(sums, x.as_(), later(item));
                     }
                 });
                 let mut collect = |other: usize| {
-                    let pair = std::mem::take(&mut sums[other]);
+                    let pair = Sums(std::mem::take(&mut sums[other]).0.map(Into::into));
                     if pair.0[0] >= overlap as f64 {
                         let mut correlation = if cosine { pair.0[4] } else { pair.correlation() };
                         if pair.0[0] < full_overlap as f64 {
@@ -119,17 +143,18 @@ pub fn degsim(
 
 /// Add one item, which the user rated `x`, to the sums of its other raters, and count them.
 #[inline(always)]
-fn add_item(sums: &mut [Sums], x: f64, raters: &[(u32, f64)]) -> usize {
+fn add_item<T: Float>(sums: &mut [Sums<T>], x: T, raters: &[(u32, T)]) -> usize {
     // The update is constant + (linear + square * y) * y in every lane. Hiding the zeros from the
     // compiler keeps it one vector operation.
-    let constant = [1.0, x, x * x, 0.0, 0.0, 0.0, 0.0, 0.0];
-    let linear = [0.0, 0.0, 0.0, 1.0, x, 0.0, 0.0, 0.0];
-    let square = [0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0];
+    let (o, one) = (T::zero(), T::one());
+    let constant = [one, x, x * x, o, o, o, o, o];
+    let linear = [o, o, o, one, x, o, o, o];
+    let square = [o, o, o, o, o, one, o, o];
     let (constant, linear, square) = std::hint::black_box((constant, linear, square));
     for &(other, y) in raters {
         let Sums(sums) = &mut sums[other as usize];
         for lane in 0..8 {
-            sums[lane] += constant[lane] + (linear[lane] + square[lane] * y) * y;
+            sums[lane] = sums[lane] + (constant[lane] + (linear[lane] + square[lane] * y) * y);
         }
     }
     raters.len()

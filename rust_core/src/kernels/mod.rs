@@ -39,10 +39,12 @@ macro_rules! vectorised_rows {
 pub mod adam;
 pub mod arrays;
 pub mod attention;
+pub mod candidates;
 pub mod compare;
 pub mod cpu;
 pub mod degsim;
 pub mod fm;
+mod lanes;
 pub mod overlaps;
 pub mod profile;
 pub mod ranking;

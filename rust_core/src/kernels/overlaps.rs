@@ -5,7 +5,7 @@
 
 use super::Result;
 use super::arrays::{Pattern, filled};
-use super::cpu::Cpu;
+use super::cpu::{Columns, Cpu};
 
 /// A profile looks for its peers through this many of its items, the rarest.
 const RAREST: usize = 24;
@@ -117,12 +117,7 @@ const SMOOTHING: f64 = 0.5;
 /// A pair is tight if it is in five or more rows, five times as many as by chance, and in that
 /// share of the rarer item's. Tight pairs count in neither logarithm. Time is in the sum of the
 /// squared lengths of the rows.
-pub fn pair_lifts(
-    cpu: &Cpu,
-    pattern: Pattern,
-    counted: usize,
-    tight: f64,
-) -> Result<Vec<[f64; 3]>> {
+pub fn pair_lifts(cpu: &Cpu, pattern: Pattern, counted: usize, tight: f64) -> Result<Columns<3>> {
     check(pattern, counted)?;
     let holders = audiences(pattern, (0..).zip(0..pattern.rows()));
     let evidence = |item: usize| holders[item].partition_point(|&row| (row as usize) < counted);
@@ -170,7 +165,9 @@ pub fn pair_lifts(
         },
     )?;
     let mut next: Vec<_> = by_item.into_iter().map(Vec::into_iter).collect();
-    Ok(pattern.indices.iter().filter_map(|&item| next[item as usize].next()).collect())
+    let entries = pattern.indices.iter().filter_map(|&item| next[item as usize].next());
+    let (mean, best, bound) = entries.map(|[mean, best, bound]| (mean, best, bound)).collect();
+    Ok([mean, best, bound])
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@
 
 use super::Result;
 use super::arrays::{Ratings, filled};
-use super::cpu::Cpu;
+use super::cpu::{Columns, Cpu};
 
 /// The order of each user's results.
 pub const FEATURES: [&str; 10] =
@@ -21,7 +21,17 @@ struct Item {
 }
 
 fn highest(ratings: Ratings, user: usize) -> f64 {
-    ratings.row(user).fold(f64::NEG_INFINITY, |top, (_, rating)| top.max(rating))
+    let (fours, rest) = ratings.values[ratings.pattern.span(user)].as_chunks::<4>();
+    let mut tops = [f64::NEG_INFINITY; 4];
+    for four in fours {
+        tops = std::array::from_fn(|lane| larger(tops[lane], four[lane]));
+    }
+    tops.iter().chain(rest).fold(f64::NEG_INFINITY, |top, &rating| larger(top, rating))
+}
+
+/// `f64::max` takes several instructions more, to handle NaN.
+fn larger(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
 }
 
 fn item_statistics(ratings: Ratings) -> Result<Vec<Item>> {
@@ -48,14 +58,14 @@ fn ratio(sum: f64, count: f64) -> f64 {
     if count > 0.0 { sum / count } else { 0.0 }
 }
 
-pub fn profile_features(cpu: &Cpu, ratings: Ratings) -> Result<Vec<[f64; 10]>> {
+pub fn profile_features(cpu: &Cpu, ratings: Ratings) -> Result<Columns<10>> {
     let items = item_statistics(ratings)?;
     let users = ratings.pattern.rows();
     let length = |user: usize| ratings.pattern.row(user).len() as f64;
     let mean_length = ratio(ratings.values.len() as f64, users as f64);
     let length_spread: f64 = (0..users).map(|user| (length(user) - mean_length).powi(2)).sum();
 
-    cpu.rows(
+    cpu.columns(
         users,
         512,
         || (),
@@ -77,8 +87,8 @@ pub fn profile_features(cpu: &Cpu, ratings: Ratings) -> Result<Vec<[f64; 10]>> {
                 filler_squares += filler * square;
                 fillers += filler;
                 filler_gap += top - rating;
-                worst_top = worst_top.max((1.0 - filler) * square);
-                focus = focus.max((1.0 - filler) * item.focus);
+                worst_top = larger(worst_top, (1.0 - filler) * square);
+                focus = larger(focus, (1.0 - filler) * item.focus);
                 let (a, b) = (rating - origin.0, item.mean - origin.1);
                 (x, y, xx, yy, xy) = (x + a, y + b, xx + a * a, yy + b * b, xy + a * b);
             }
@@ -105,9 +115,9 @@ pub const DEGREES: [&str; 4] = ["mud", "rud", "qud", "entropy"];
 
 /// The mean, range and lower quartile of the popularity of each user's items, and the entropy of
 /// their ratings in bits.
-pub fn degree_features(cpu: &Cpu, ratings: Ratings) -> Result<Vec<[f64; 4]>> {
+pub fn degree_features(cpu: &Cpu, ratings: Ratings) -> Result<Columns<4>> {
     let items = item_statistics(ratings)?;
-    cpu.rows(ratings.pattern.rows(), 512, Vec::new, |values: &mut Vec<f64>, user| {
+    cpu.columns(ratings.pattern.rows(), 512, Vec::new, |values: &mut Vec<f64>, user| {
         values.clear();
         values.extend(ratings.row(user).map(|(item, _)| (1.0 / items[item].rarity).round()));
         let Some(last) = values.len().checked_sub(1) else { return Ok([0.0; 4]) };
@@ -135,7 +145,7 @@ mod tests {
         let found = profile_features(&Cpu::new(1, true).unwrap(), ratings).unwrap();
         // Both items have mean 3 and two ratings.
         let expected = [0.75, 1.5, 0.375, 1.0, 0.25, 1.0, 1.5, 0.0, 3.0, 0.5];
-        assert!(found[0].iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-12), "{found:?}");
-        assert_eq!(found[2].iter().filter(|&&value| value != 0.0).count(), 1);
+        assert!(found.iter().zip(expected).all(|(a, b)| (a[0] - b).abs() < 1e-12), "{found:?}");
+        assert_eq!(found.iter().filter(|each| each[2] != 0.0).count(), 1);
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Result;
 use super::arrays::{Matrix, Pattern};
-use super::cpu::Cpu;
+use super::cpu::{Columns, Cpu};
 
 /// The order of each user's results.
 pub const MEASURES: [&str; 3] = ["ndcg", "recall", "hr"];
@@ -14,7 +14,7 @@ pub fn ranking_metrics<T: Copy + Into<i64> + Sync>(
     lists: Matrix<T>,
     relevant: Pattern,
     k: usize,
-) -> Result<Vec<[f64; 3]>> {
+) -> Result<Columns<3>> {
     require!(k > 0, "k must be at least 1");
     require!(
         lists.rows == relevant.rows(),
@@ -32,7 +32,7 @@ pub fn ranking_metrics<T: Copy + Into<i64> + Sync>(
         })
         .collect();
 
-    cpu.rows(
+    cpu.columns(
         lists.rows,
         4096,
         || vec![false; relevant.columns],
@@ -73,7 +73,7 @@ mod tests {
         let relevant = Pattern::new(&[0, 2, 2], &[1, 3], 6).unwrap();
         let found = ranking_metrics(&Cpu::new(1, true).unwrap(), lists, relevant, 3).unwrap();
         let second = 1.0 / 3_f64.log2();
-        assert_eq!(found[0], [second / (1.0 + second), 0.5, 1.0]);
-        assert!(found[1][0].is_nan());
+        assert_eq!(found.each_ref().map(|each| each[0]), [second / (1.0 + second), 0.5, 1.0]);
+        assert!(found[0][1].is_nan());
     }
 }

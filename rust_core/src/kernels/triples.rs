@@ -6,10 +6,10 @@
 
 use super::Result;
 use super::arrays::{Matrix, check_indices};
-use super::cpu::{Cpu, prefetch};
+use super::cpu::{Cpu, in_step, prefetch};
+use super::lanes::{Lanes, WIDTH, store, totals};
 
 pub const PRODUCTS: usize = 5;
-const LANES: usize = 16;
 /// How many triples ahead their rows are requested.
 const AHEAD: usize = 6;
 
@@ -26,37 +26,18 @@ pub struct Gradient<'a> {
     pub touched: &'a mut [bool],
 }
 
-type Lanes = [f32; LANES];
-
-/// The sum of `term` over three vectors, in `LANES` parts whatever the width of the registers.
 #[inline(always)]
-fn parts(vectors: [&[f32]; 3], term: impl Fn(f32, f32, f32) -> f32, into: &mut Lanes) {
-    let [(p, p_rest), (a, a_rest), (b, b_rest)] =
-        [vectors[0].as_chunks::<LANES>(), vectors[1].as_chunks(), vectors[2].as_chunks()];
-    let mut sums = [0.0; LANES];
-    for ((p, a), b) in p.iter().zip(a).zip(b) {
-        for lane in 0..LANES {
-            sums[lane] += term(p[lane], a[lane], b[lane]);
-        }
+fn products([p, a, b]: [&[f32]; 3]) -> [Lanes; PRODUCTS] {
+    let [mut positive, mut negative, mut user, mut gap, mut items] = [Lanes::ZERO; PRODUCTS];
+    for start in (0..p.len()).step_by(WIDTH) {
+        let (p, a, b) = (Lanes::read(p, start), Lanes::read(a, start), Lanes::read(b, start));
+        positive = positive + p * a;
+        negative = negative + p * b;
+        user = user + p * p;
+        gap = gap + (a - b) * (a - b);
+        items = items + (a * a + b * b);
     }
-    *into = sums;
-    for (((sum, &p), &a), &b) in into.iter_mut().zip(p_rest).zip(a_rest).zip(b_rest) {
-        *sum += term(p, a, b);
-    }
-}
-
-/// Add up the parts of `LANES` sums at once, by adding neighbours four times over.
-#[inline(always)]
-fn totals(parts: &[Lanes; LANES]) -> Lanes {
-    #[inline(always)]
-    fn halve<const N: usize>(values: &[f32]) -> [f32; N] {
-        let mut sums = [0.0; N];
-        for (sum, [a, b]) in sums.iter_mut().zip(values.as_chunks().0) {
-            *sum = a + b;
-        }
-        sums
-    }
-    halve(&halve::<32>(&halve::<64>(&halve::<128>(parts.as_flattened()))))
+    [positive, negative, user, gap, user + items]
 }
 
 impl<'a> Triples<'a> {
@@ -111,41 +92,37 @@ impl<'a> Triples<'a> {
 
     /// The five products, each as one run of `count` values.
     pub fn products(&self, cpu: &Cpu) -> Result<[Vec<f32>; PRODUCTS]> {
-        let mut products = [(); PRODUCTS].map(|()| vec![0.0; self.count()]);
+        let mut found = [(); PRODUCTS].map(|()| vec![0.0; self.count()]);
         let chunk = self.count().div_ceil(self.jobs(cpu)).max(1);
-        let mut runs = products.each_mut().map(|product| product.chunks_mut(chunk));
-        let jobs = (0..self.count())
-            .step_by(chunk)
-            .map(|first| (first, runs.each_mut().map(|run| run.next().unwrap_or_default())));
+        let jobs = in_step(&mut found, chunk);
         let dim = self.user_table.columns;
-        let scratch = || [[[0.0; LANES]; LANES]; PRODUCTS];
-        cpu.each(jobs, scratch, |sums, (first, mut runs)| {
-            vectorised_rows!(cpu, dim, {
-                for start in (0..runs[0].len()).step_by(LANES) {
-                    let count = LANES.min(runs[0].len() - start);
-                    let [positive, negative, user, gap, total] = sums;
-                    for n in 0..count {
-                        let vectors = self.vectors(first + start + n, dim);
-                        self.prefetch(first + start + n, dim);
-                        parts(vectors, |p, a, _| p * a, &mut positive[n]);
-                        parts(vectors, |p, _, b| p * b, &mut negative[n]);
-                        parts(vectors, |p, _, _| p * p, &mut user[n]);
-                        parts(vectors, |_, a, b| (a - b) * (a - b), &mut gap[n]);
-                        parts(vectors, |p, a, b| p * p + a * a + b * b, &mut total[n]);
+        cpu.each(
+            jobs,
+            || [[Lanes::ZERO; WIDTH]; PRODUCTS],
+            |sums, (first, mut runs)| {
+                vectorised_rows!(cpu, dim, {
+                    for start in (0..runs[0].len()).step_by(WIDTH) {
+                        let count = WIDTH.min(runs[0].len() - start);
+                        let [positive, negative, user, gap, total] = sums;
+                        for n in 0..count {
+                            self.prefetch(first + start + n, dim);
+                            [positive[n], negative[n], user[n], gap[n], total[n]] =
+                                products(self.vectors(first + start + n, dim));
+                        }
+                        for (run, sums) in runs.iter_mut().zip(&*sums) {
+                            store(totals(sums), &mut run[start..]);
+                        }
                     }
-                    for (run, sums) in runs.iter_mut().zip(&*sums) {
-                        run[start..][..count].copy_from_slice(&totals(sums)[..count]);
-                    }
-                }
-            });
-            Ok(())
-        })?;
-        Ok(products)
+                });
+                Ok(())
+            },
+        )?;
+        Ok(found)
     }
 
     /// Add to the tables' gradients what follows from the gradients of the five products.
     ///
-    /// Each job owns a range of rows and visits the triples in order, so sums have one order.
+    /// A job owns a whole table and visits the triples in order, so sums have one order.
     pub fn backward(
         &self,
         cpu: &Cpu,
@@ -157,66 +134,81 @@ impl<'a> Triples<'a> {
             upstream.iter().all(|run| run.len() == self.count()),
             "each product needs one gradient for each triple"
         );
-        let (dim, parts) = (self.user_table.columns, self.jobs(cpu));
-        let mut jobs = Vec::new();
-        for (gradient, table, roles) in
-            [(items, self.item_table, 1..3), (users, self.user_table, 0..1)]
-        {
+        for (gradient, table) in [(&users, self.user_table), (&items, self.item_table)] {
             require!(
                 gradient.values.len() == table.values.len() && gradient.touched.len() == table.rows,
                 "a gradient must have the shape of its table"
             );
-            let rows = table.rows.div_ceil(parts.div_ceil(2)).max(1);
-            let pieces =
-                gradient.values.chunks_mut(rows * dim).zip(gradient.touched.chunks_mut(rows));
-            jobs.extend(pieces.enumerate().map(|(job, piece)| (job * rows, piece, roles.clone())));
         }
-        let work = |_: &mut (), (first, (values, touched), roles): Piece| {
-            vectorised_rows!(cpu, dim, {
-                for n in 0..self.count() {
-                    let [p, a, b] = self.vectors(n, dim);
-                    let [positive, negative, user, gap, total] = column(upstream, n);
-                    let (gap, total) = (2.0 * gap, 2.0 * total);
-                    let factors = [
-                        [2.0 * user + total, positive, negative],
-                        [positive, total + gap, -gap],
-                        [negative, -gap, total + gap],
-                    ];
-                    for role in roles.clone() {
-                        let later =
-                            (self.indices[role][self.ahead(n)] as usize).wrapping_sub(first);
-                        if later < touched.len() {
-                            prefetch(&values[later * dim..][..dim]);
-                        }
-                        let row = (self.indices[role][n] as usize).wrapping_sub(first);
-                        let Some(flag) = touched.get_mut(row) else { continue };
-                        *flag = true;
-                        add_mixture(&mut values[row * dim..][..dim], factors[role], p, a, b);
-                    }
+        let dim = self.user_table.columns;
+        if self.jobs(cpu) == 1 {
+            vectorised_rows!(cpu, dim, self.scatter(dim, upstream, Some(users), Some(items)));
+            return Ok(());
+        }
+        let work = |_: &mut (), (of_users, gradient): (bool, Gradient)| {
+            match of_users {
+                true => {
+                    vectorised_rows!(cpu, dim, self.scatter(dim, upstream, Some(gradient), None))
                 }
-            });
+                false => {
+                    vectorised_rows!(cpu, dim, self.scatter(dim, upstream, None, Some(gradient)))
+                }
+            }
             Ok(())
         };
-        match parts {
-            1 => jobs.into_iter().try_for_each(|job| work(&mut (), job)),
-            _ => cpu.each(jobs.into_iter(), || (), work),
+        cpu.each([(false, items), (true, users)].into_iter(), || (), work)
+    }
+
+    #[inline(always)]
+    fn scatter(
+        &self,
+        dim: usize,
+        upstream: [&[f32]; PRODUCTS],
+        mut users: Option<Gradient>,
+        mut items: Option<Gradient>,
+    ) {
+        for n in 0..self.count() {
+            let [p, a, b] = self.vectors(n, dim);
+            let [positive, negative, user, gap, total] = column(upstream, n);
+            let own = Lanes::all(2.0 * (user + total));
+            let (gap, total) = (Lanes::all(2.0 * gap), Lanes::all(2.0 * total));
+            let (positive, negative) = (Lanes::all(positive), Lanes::all(negative));
+            self.prefetch(n, dim);
+            if let Some(users) = &mut users {
+                let row = self.touch(users, 0, n, dim);
+                for at in (0..dim).step_by(WIDTH) {
+                    let (p, a, b) = (Lanes::read(p, at), Lanes::read(a, at), Lanes::read(b, at));
+                    (own * p + positive * a + negative * b)
+                        .add_to(&mut users.values[row..][..dim], at);
+                }
+            }
+            if let Some(items) = &mut items {
+                let (first, second) = (self.touch(items, 1, n, dim), self.touch(items, 2, n, dim));
+                for at in (0..dim).step_by(WIDTH) {
+                    let (p, a, b) = (Lanes::read(p, at), Lanes::read(a, at), Lanes::read(b, at));
+                    let apart = gap * (a - b);
+                    (positive * p + total * a + apart)
+                        .add_to(&mut items.values[first..][..dim], at);
+                    (negative * p + total * b - apart)
+                        .add_to(&mut items.values[second..][..dim], at);
+                }
+            }
         }
     }
-}
 
-/// A range of a gradient's rows: the first, their values and flags, and the roles that reach them.
-type Piece<'a> = (usize, (&'a mut [f32], &'a mut [bool]), std::ops::Range<usize>);
+    /// Flag the row of a triple's user, positive or negative, and give its place in the gradient.
+    #[inline(always)]
+    fn touch(&self, gradient: &mut Gradient, role: usize, n: usize, dim: usize) -> usize {
+        let rows = self.indices[role];
+        prefetch(&gradient.values[rows[self.ahead(n)] as usize * dim..][..dim]);
+        gradient.touched[rows[n] as usize] = true;
+        rows[n] as usize * dim
+    }
+}
 
 #[inline(always)]
 fn column(runs: [&[f32]; PRODUCTS], n: usize) -> [f32; PRODUCTS] {
     [runs[0][n], runs[1][n], runs[2][n], runs[3][n], runs[4][n]]
-}
-
-#[inline(always)]
-fn add_mixture(sums: &mut [f32], [x, y, z]: [f32; 3], p: &[f32], a: &[f32], b: &[f32]) {
-    for (((sum, p), a), b) in sums.iter_mut().zip(p).zip(a).zip(b) {
-        *sum += x * p + y * a + z * b;
-    }
 }
 
 #[cfg(test)]
