@@ -1,25 +1,19 @@
-"""Time to open a store of 10,000 cells and to write its report in every format.
-
-    python benchmarks/report.py [--seeds 5] [--keep DIR]
+"""Opening a store of 10,000 cells, and writing its report in every format.
 
 The rows are random numbers in the shape of results: 2 data sets, 2 models, 20 threats and as many
-defences as fill the grid. Fewer seeds mean more rows in the tables. Needs Linux or macOS.
+defences as fill the grid.
 """
 
 import argparse
 import itertools
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from speed.side_by_side import command, race
 
 from llmrec.experiments import store
 from llmrec.experiments.results import open_results
@@ -75,33 +69,11 @@ def generated(cell: dict[str, Any], rng: np.random.Generator) -> dict[str, Any]:
     return row | {"chosen": "{}", "versions": json.dumps({"numpy": np.__version__})}
 
 
-@contextmanager
-def timed(name: str) -> Iterator[None]:
-    wall, cpu = time.perf_counter(), sum(os.times()[:4])
-    yield
-    wall, cpu = time.perf_counter() - wall, sum(os.times()[:4]) - cpu
-    print(f"{name:<36}{wall:6.2f} s wall {cpu:6.2f} s CPU")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--keep", type=Path, help="A new folder in which to keep the files.")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = arguments.keep or Path(temporary) / "results"
-        folder.mkdir(parents=True)
-        fill(folder, arguments.seeds)
-        with timed("open"):
-            results = open_results(folder)
-        with timed("report"):
-            paths = write_report(results, folder)
-        with timed("llmrec report, start-up included"):
-            command = [sys.executable, "-m", "llmrec", "report", str(folder)]
-            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        size = (folder / "report.html").stat().st_size / 1e6
-        print(f"{results.table.height:,} cells, {len(paths)} files, {size:.1f} MB of HTML")
-
-
-if __name__ == "__main__":
-    main()
+def run(given: argparse.Namespace) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        fill(folder := Path(name), seeds=5)
+        runners = {
+            "function": lambda: write_report(open_results(folder), folder),
+            "command": lambda: command("report", folder),
+        }
+        race(f"{CELLS:,} cells", runners, min(given.repeats, 1))

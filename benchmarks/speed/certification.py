@@ -1,15 +1,16 @@
-"""Greedy certification of a factorization machine against two NumPy versions, once they agree.
+"""Greedy certification of a factorization machine against two NumPy versions.
 
 The plain version evaluates the gain of every flip as the formula stands. The tuned one folds it
 into one single-precision matrix product for each block that fits the cache, and drops instances
 as soon as they flip.
 """
 
+import argparse
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from side_by_side import arguments, race
-from threadpoolctl import threadpool_limits
+from speed.side_by_side import contest
 
 from llmrec import core
 
@@ -63,7 +64,7 @@ def tuned(w0: float, w: NDArray, V: NDArray, X: sparse.csr_array) -> NDArray:
     return margins > 0
 
 
-def contest(features: int, instances: int, spread: float, repeats: int) -> None:
+def certify(features: int, instances: int, spread: float, repeats: int) -> None:
     """``spread`` is that of the logarithm of the features' sizes, which differ once trained."""
     rng = np.random.default_rng(0)
     sizes = 0.1 * rng.lognormal(0, spread, (features, 1))
@@ -81,19 +82,10 @@ def contest(features: int, instances: int, spread: float, repeats: int) -> None:
         "NumPy, plain": lambda: plain(w0, w, V, X),
         "NumPy, tuned": lambda: tuned(w0, w, V, X),
     }
-    ours, *others = (run() for run in runners.values())
-    np.testing.assert_array_equal(others, [ours, ours])
-    title = f"{features:,} features, {instances:,} instances, spread {spread}"
-    race(title, runners, repeats, warm=False)
+    contest(f"{features:,} features, {instances:,} instances, spread {spread}", runners, repeats)
 
 
-def main() -> None:
-    given = arguments(__doc__)
-    with core.limits(given.threads), threadpool_limits(given.threads):
-        for spread in (0, 0.3):
-            contest(5000, 20_000, spread, given.repeats)
-            contest(100_000, 2000, spread, given.repeats)
-
-
-if __name__ == "__main__":
-    main()
+def run(given: argparse.Namespace) -> None:
+    for spread in (0, 0.3):
+        certify(5000, 10_000, spread, min(given.repeats, 2))
+        certify(100_000, 1000, spread, min(given.repeats, 2))

@@ -1,4 +1,4 @@
-"""RecBole's side of time_to_accuracy.py, which runs this in RecBole's own environment.
+"""RecBole's side of recbole_race.py, which runs this in RecBole's own environment.
 
 It trains with RecBole's defaults on the events in FOLDER/train.csv. After each epoch it saves the
 score of every user for every item, and prints the seconds that training has taken so far.

@@ -3,6 +3,7 @@
 A key's time runs until the text that it must bring appears in the terminal's output.
 """
 
+import argparse
 import fcntl
 import os
 import pty
@@ -53,7 +54,7 @@ def show(title: str, seconds: list[float]) -> None:
     print(f"{title}: median {median:.0f} ms, 95% {high:.0f} ms, most {most:.0f} ms", flush=True)
 
 
-def main() -> None:
+def run(_: argparse.Namespace) -> None:
     with TemporaryDirectory() as folder:
         draws = []
         for _ in range(5):
@@ -84,7 +85,3 @@ def main() -> None:
         terminal.answer("s", "Account▲")
         show("Sorting", [terminal.answer("S", f"Account{'▼▲'[n % 2]}") for n in range(20)])
         terminal.quit()
-
-
-if __name__ == "__main__":
-    main()
