@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from llmrec.audit.detect import detect as detect
+    from llmrec.benchmarking.enter import benchmark as benchmark
     from llmrec.certification.certify import certify as certify
     from llmrec.data.dataset import Dataset as Dataset
     from llmrec.data.load import load as load
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "audit.detect": "detect",
+    "benchmarking.enter": "benchmark",
     "certification.certify": "certify",
     "data.dataset": "Dataset",
     "data.load": "load",

@@ -17,7 +17,7 @@ EXACT, SUMMARY = "users.parquet", "summary.json"
 def open_detection(folder: Place) -> Detection:
     """What ``detect`` wrote."""
     folder = Path(folder)
-    with opened(folder / SUMMARY, FORMAT) as summary:
+    with opened(folder / SUMMARY, FORMAT, (EXACT, ITEMS, CAMPAIGNS)) as summary:
         users = pl.read_parquet(folder / EXACT, glob=False)
         kinds = {"item": pl.String, "score": pl.Float64}
         items = pl.read_csv(folder / ITEMS, schema_overrides=kinds, glob=False)

@@ -52,7 +52,7 @@ class Certification:
 
 
 def open_certification(folder: Path) -> Certification:
-    with opened(folder / SUMMARY, FORMAT) as summary:
+    with opened(folder / SUMMARY, FORMAT, (CURVE, VERDICTS)) as summary:
         words = dict.fromkeys(("model", "class", "user", "item", "counter_example"), pl.String)
         curve, verdicts = (
             pl.read_csv(folder / name, schema_overrides=words, infer_schema_length=None, glob=False)

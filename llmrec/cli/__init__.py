@@ -14,6 +14,7 @@ import llmrec
 from llmrec.cli import (
     agent,
     attack,
+    benchmark,
     certify,
     clean,
     compare,
@@ -62,6 +63,7 @@ for command in (
     agent.agent,
     run.run,
     report.report,
+    benchmark.benchmark,
     inspect.inspect,
     methods.methods,
     detect.detect,

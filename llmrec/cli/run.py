@@ -7,9 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from llmrec.cli.data_options import with_read_options
-from llmrec.cli.display import JsonFlag, console, print_json
+from llmrec.cli.display import JsonFlag, print_json
 from llmrec.cli.options import Device, Plugins, Workers
-from llmrec.terminal import plain
 
 
 def _repeated(flag: str, metavar: str, help: str) -> Any:
@@ -81,13 +80,8 @@ def run(
         cells = grid.dry_run(spec, **arguments)
         print_json(cells.to_dicts()) if as_json else run_display.show_cells(cells)
         return
-    try:
-        with run_display.progress() as listener:
-            results = grid.run(spec, **arguments, workers=workers, ray=ray, progress=listener)
-    except KeyboardInterrupt:
-        note = f"Interrupted. Finished cells are kept in {out}; run the same command to resume."
-        console(stderr=True).print(plain(note))
-        sys.exit(130)
+    with run_display.progress(out) as listener:
+        results = grid.run(spec, **arguments, workers=workers, ray=ray, progress=listener)
     if as_json:
         print_json(run_display.document(results) | {"results": out / grid.RESULTS})
     else:

@@ -1,5 +1,6 @@
 """A run's progress and results in the terminal."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -9,6 +10,7 @@ from typing import Any
 import polars as pl
 from rich import box
 from rich import progress as bars
+from rich.console import Console
 from rich.table import Column, Table
 
 from llmrec.cli.display import console, print_table
@@ -27,8 +29,8 @@ LEGEND = (
 
 
 @contextmanager
-def progress() -> Iterator[Listener]:
-    """A bar in a terminal; elsewhere, a line for each cell."""
+def progress(out: Path) -> Iterator[Listener]:
+    """A bar in a terminal; elsewhere, a line for each cell. Ctrl-C ends the command."""
     errors = console(stderr=True)
     doing = bars.TextColumn(
         "{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1)
@@ -47,7 +49,12 @@ def progress() -> Iterator[Listener]:
                     cell = f"{', '.join(row[name] for name in LABELS)}, seed {row['seed']}"
                     errors.print(plain(f"[{state.jobs_done}/{state.jobs}] {row['status']}: {cell}"))
 
-        yield listen
+        try:
+            yield listen
+        except KeyboardInterrupt:
+            note = f"Interrupted. Finished cells are kept in {out}; run the same command to resume."
+            errors.print(plain(note))
+            sys.exit(130)
 
 
 def document(results: Results) -> dict[str, Any]:
@@ -88,15 +95,20 @@ def show_results(results: Results, file: Path) -> None:
             if verdict := verdicts.get((data, model, threat)):
                 out.print(plain(f"Verdict: {verdict}", "bold"), soft_wrap=not out.is_terminal)
         say()
-    unfinished = results.table.filter(pl.col("status") != "ok")
-    for status, message, count in (
-        unfinished.group_by("status", "message", maintain_order=True).len().rows()
-    ):
-        say(f"{count} {status}: {message}", "yellow")
-    for message, where in results.tracebacks.items():
-        console(stderr=True).print(plain(f"{message}\n{_last_frame(where)}"), soft_wrap=True)
+    show_unfinished(results, out)
     say(" ".join([LEGEND, *results.grid["protocol"]]), "dim")
     out.print(plain(f"Every figure is in {file}."), soft_wrap=True)
+
+
+def show_unfinished(results: Results, out: Console) -> bool:
+    """Why cells failed or were skipped, and whether any did."""
+    unfinished = results.table.filter(pl.col("status") != "ok")
+    counts = unfinished.group_by("status", "message", maintain_order=True).len()
+    for status, message, count in counts.rows():
+        out.print(plain(f"{count} {status}: {message}", "yellow"), width=min(out.width, 100))
+    for message, where in results.tracebacks.items():
+        console(stderr=True).print(plain(f"{message}\n{_last_frame(where)}"), soft_wrap=True)
+    return not unfinished.is_empty()
 
 
 def _last_frame(traceback: str) -> str:

@@ -126,19 +126,35 @@ class Dataset:
     def sequences(self) -> pl.DataFrame:
         """The events by user, and for each user in order of time, then of row."""
         by = [column for column in ("user", "time", "row") if column in self.events.columns]
-        return self.events.sort(by)
+        # Such a sort takes twice the memory of its table, so large ones go in blocks of users.
+        keys, blocks = self.events.select(by).with_row_index(), min(len(self) // 1_000_000 + 1, 16)
+        block = self.events["user"] // (self.n_users // blocks + 1)
+        return self.events[
+            pl.concat(keys.filter(block == n).sort(by)["index"] for n in range(blocks))
+        ]
 
     @cached_property
     def pairs(self) -> pl.DataFrame:
         """One event for each user and item, the latest, in the order of ``matrix``'s entries."""
-        pair = pl.col("user").cast(pl.Int64) * self.n_items + pl.col("item")
-        by = [pl.col(column) for column in ("time", "row") if column in self.events.columns]
-        return self.events.sort(pair, *by).filter(pair.ne_missing(pair.shift(-1)))
+        return self.events[self._latest]
+
+    @cached_property
+    def _latest(self) -> pl.Series:
+        """The position of each of ``pairs``. Only repeats need the slow sort by several keys."""
+        pair = self.events["user"].cast(pl.Int64) * self.n_items + self.events["item"]
+        order = pair.arg_sort()
+        pair = pair[order]
+        last = pair.ne_missing(pair.shift(-1))
+        tied = (~last | pair.eq_missing(pair.shift())).arg_true()
+        keys = [name for name in ("user", "item", "time", "row") if name in self.events.columns]
+        repeats = self.events.select(keys)[order[tied]].with_columns(place=order[tied])
+        settled = repeats.sort(keys)["place"]
+        return order.scatter(tied, settled).filter(last)
 
     @cached_property
     def matrix(self) -> csr_array[np.float64]:
         """Users by items, read-only: the latest rating, or 1 where there are no ratings."""
-        pairs = self.pairs
+        pairs = self.events.select(pl.col("^(user|item|rating)$"))[self._latest]
         rated = "rating" in pairs.columns
         values = pairs["rating"].to_numpy() if rated else np.ones(pairs.height)
         lengths = np.bincount(pairs["user"].to_numpy(), minlength=self.n_users)
@@ -183,7 +199,7 @@ class Dataset:
             for column in table:
                 digest.update(f"{column.name}:{len(column)}:".encode())
                 if column.dtype.is_numeric():
-                    digest.update(column.to_numpy().tobytes())
+                    digest.update(np.ascontiguousarray(column.to_numpy()))
                 else:
                     digest.update(column.to_frame().write_ndjson().encode())
         return digest.hexdigest()
@@ -198,6 +214,10 @@ class Dataset:
     def with_events(self, events: pl.DataFrame) -> Dataset:
         """Other events over the same users and items, without the labels or the reading."""
         return replace(self, events=events, labels=None, reading=None)
+
+    def outline(self) -> Dataset:
+        """Who met what, and no more: for holding on to large data."""
+        return self.with_events(self.events.select("user", "item"))
 
     def of_users(self, users: NDArray[np.int64]) -> Dataset:
         """Only these users, numbered in this order, over the same items."""

@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from llmrec.data.dataset import Dataset
 from llmrec.errors import DataError, IncompatibleError
@@ -65,10 +66,11 @@ def check_split(data: Dataset, kind: SplitKind) -> None:
 def split(data: Dataset, kind: SplitKind = "random", seed: int = 0) -> Split:
     check_split(data, kind)
     if kind == "random":
-        fold = pl.Series(_random_folds(data, seed))
-        folds = data.pairs.select("user", "item", _fold=fold)
-        events = data.events.join(folds, on=["user", "item"], maintain_order="left")
-        parts = [events.filter(pl.col("_fold") == n).drop("_fold") for n in range(3)]
+        seen = data.matrix
+        users, items = (data.events[name].to_numpy() for name in ("user", "item"))
+        by_pair = csr_array((_random_folds(data, seed), seen.indices, seen.indptr), seen.shape)
+        folds = by_pair[users, items]
+        parts = [data.events.filter(folds == n) for n in range(3)]
     else:
         parts = _by_order(data, kind)
     if any(part.is_empty() for part in parts):
@@ -90,12 +92,13 @@ def untagged(train: Dataset, *held: Dataset) -> Dataset:
 
 def _random_folds(data: Dataset, seed: int) -> NDArray[np.int8]:
     """For each of ``data.pairs``: 0 for training, 1 for validation, 2 for test."""
-    users, lengths = data.pairs["user"].to_numpy(), data.lengths
-    order = np.argsort(users + stream(seed, "split").random(len(users)) / 2)
-    rank = np.arange(len(users)) - data.matrix.indptr[users]
-    held = np.where(lengths < FEWEST, 0, np.maximum(1, (lengths + 5) // 10))[users]
-    folds = np.empty(len(users), np.int8)
-    folds[order] = (rank < 2 * held).astype(np.int8) + (rank < held)
+    lengths = data.lengths
+    keys = stream(seed, "split").random(data.matrix.nnz) / 2
+    keys += np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+    held = np.where(lengths < FEWEST, 0, np.maximum(1, (lengths + 5) // 10))
+    counts = np.column_stack([held, held, lengths - 2 * held]).ravel()
+    folds = np.empty(len(keys), np.int8)
+    folds[np.argsort(keys)] = np.tile(np.array([2, 1, 0], np.int8), len(lengths)).repeat(counts)
     return folds
 
 

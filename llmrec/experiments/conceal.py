@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from llmrec.data import Dataset
@@ -29,9 +28,10 @@ def conceal(data: Dataset, seed: int) -> Concealed:
     """
     places = user_places(data.n_users, seed)
     names = pl.int_range(data.n_users, eager=True).cast(pl.String).str.zfill(len(str(data.n_users)))
-    events = data.sequences
-    events = events.with_columns(user=places[events["user"].to_numpy()].astype(np.int32))
-    events = events.sort("user", maintain_order=True)
+    renumbered = data.events.with_columns(
+        user=pl.Series(places, dtype=pl.Int32)[data.events["user"]]
+    )
+    events = data.with_events(renumbered).sequences
     events = events.with_columns(row=pl.int_range(pl.len(), dtype=pl.Int64))
     if "basket" in events.columns:
         first = pl.when(pl.col("basket").is_not_null()).then(pl.col("row").min().over("basket"))

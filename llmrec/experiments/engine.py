@@ -6,7 +6,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -66,7 +66,7 @@ class Engine:
         self._failures: dict[str, Failure] = {}
 
         sets = {data.fingerprint: data for data in plan.data.values()}
-        self._split: Callable[[Fold], Split] = lru_cache(maxsize=3)(
+        self._split: Callable[[Fold], Split] = lru_cache(maxsize=2)(
             lambda fold: split(sets[fold.fingerprint], fold.kind, fold.seed)
         )
 
@@ -93,8 +93,13 @@ class Engine:
                     tell(running.tags, self._finish(job, self._failures[craft.key]))
                     continue
                 tell([*running.tags, job])
-                crafted = self.store.job(craft.key) if craft else None
-                running.start(job, run_job, job, self._split(job.fold), crafted, self._observe)
+                parts, crafted = self._split(job.fold), None
+                if craft:  # which holds the events to train on
+                    parts, crafted = (
+                        replace(parts, train=parts.train.outline()),
+                        self.store.job(craft.key),
+                    )
+                running.start(job, run_job, job, parts, crafted, self._observe)
             if not running.tags:
                 return
             for job, result in running.ended(deadline):

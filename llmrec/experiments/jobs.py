@@ -4,6 +4,7 @@ import sys
 import time
 import traceback
 from contextlib import redirect_stdout
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
@@ -46,10 +47,14 @@ def run_job(
                 reserved = split.validation.seen + split.test.seen
                 threat = job.threat.parts[0].create()
                 return pack(threat.perturb(split.train, job.fold.seed, reserved), split.train)
-            perturbed = (
-                unpack(crafted, split.train) if crafted else Perturbed.untouched(split.train)
+            # Unnamed, so that the arm can let go of it.
+            train = split.train
+            return run_arm(
+                job,
+                split,
+                unpack(crafted, train) if crafted else Perturbed.untouched(train),
+                observe,
             )
-            return run_arm(job, split, perturbed, observe)
     except Exception as error:
         message = str(error) if isinstance(error, LlmrecError) else repr(error)
         return Failure(message, traceback.format_exc())
@@ -59,8 +64,11 @@ def run_arm(
     arm: Arm, split: Split, perturbed: Perturbed, observe: Observer | None = None
 ) -> Outcome:
     seed, train = arm.fold.seed, split.train
-    real = np.flatnonzero(train.lengths)
     data, places = conceal(perturbed.data, seed)
+    perturbed, real = (
+        replace(perturbed, data=perturbed.data.outline()),
+        np.flatnonzero(train.lengths),
+    )
     users, held, test = places[real], split.validation.seen[real], split.test.seen[real]
     seen = data.seen[users]
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+import psutil
 from loky import cpu_count
 
 from llmrec.data.load import Source
@@ -25,6 +26,8 @@ from llmrec.training.resources import pick_device
 from llmrec.workers import Cluster, Workers, local_workers
 
 RESULTS = "results.csv"
+#: What a worker is expected to need: so many bytes, and so many times the size of the events.
+WORKER_BYTES, WORKER_COPIES = 500_000_000, 8
 
 
 def run(
@@ -126,4 +129,7 @@ def _workers(plan: Plan, jobs: int, count: int | None, ray: str | None) -> Worke
     on_gpu = plan.cells[0].arms[0].device != "cpu"
     if ray and jobs:
         return Cluster(ray, count, plan.spec.threads, on_gpu)
-    return local_workers(jobs, count or (1 if on_gpu else max(1, cpu_count() // plan.spec.threads)))
+    cores = 1 if on_gpu else cpu_count() // plan.spec.threads
+    events = max(data.events.estimated_size() for data in plan.data.values())
+    fitting = psutil.virtual_memory().available // (WORKER_BYTES + WORKER_COPIES * events)
+    return local_workers(jobs, count or max(1, min(cores, int(fitting))))

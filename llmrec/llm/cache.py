@@ -3,6 +3,7 @@
 import hashlib
 import json
 import sqlite3
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 
@@ -14,6 +15,7 @@ from llmrec.output import cache_folder
 NAME = "answers-1.sqlite"
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS answers (key BLOB PRIMARY KEY, value BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS checks (key BLOB PRIMARY KEY, crc INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS speeds (backend BLOB PRIMARY KEY, tokens_per_second REAL NOT NULL);
 """
 
@@ -26,20 +28,24 @@ class Cache:
         self._backend = hashlib.sha256(json.dumps(backend.identity).encode()).digest()
 
     def get(self, texts: Iterable[str]) -> dict[str, bytes]:
-        query = "SELECT value FROM answers WHERE key = ?"
+        """A damaged answer is left out, and so asked for again."""
+        query = "SELECT value, crc FROM answers LEFT JOIN checks USING (key) WHERE key = ?"
         with self._database:
             self._database.execute("BEGIN")
             rows = (
                 (text, self._database.execute(query, [self._key(text)]).fetchone())
                 for text in texts
             )
-            return {text: row[0] for text, row in rows if row}
+            return {
+                text: row[0] for text, row in rows if row and row[1] in (None, zlib.crc32(row[0]))
+            }
 
     def put(self, texts: Sequence[str], values: Sequence[bytes], speed: float | None) -> None:
         """Save a batch whole or not at all, and the job's speed so far."""
         with self._database as database:
-            rows = zip(map(self._key, texts), values, strict=True)
-            database.executemany("INSERT OR REPLACE INTO answers VALUES (?, ?)", rows)
+            for table, column in ("answers", values), ("checks", map(zlib.crc32, values)):
+                rows = zip(map(self._key, texts), column, strict=True)
+                database.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?)", rows)
             if speed:
                 database.execute(
                     "INSERT OR REPLACE INTO speeds VALUES (?, ?)", (self._backend, speed)

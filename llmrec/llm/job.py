@@ -49,10 +49,15 @@ def run_job(
     tell: Callable[[JobProgress], None],
     workers: Workers,
     budget: Budget,
+    stands: Callable[[bytes], bool],
 ) -> list[bytes]:
-    """An answer for each text. Each batch is saved as it ends, so a rerun carries on from there."""
+    """An answer for each text. Each batch is saved as it ends, so a rerun carries on from there.
+
+    An answer in the cache is asked for again unless it ``stands``.
+    """
     with opened(backend) as cache:
-        known = cache.get(distinct := dict.fromkeys(texts))
+        cached = cache.get(distinct := dict.fromkeys(texts))
+        known = {text: value for text, value in cached.items() if stands(value)}
         if missing := [text for text in distinct if text not in known]:
             queue = deque(batches(missing, backend.tokens(missing), backend))
             tokens, speed = sum(batch.tokens for batch in queue), cache.speed()

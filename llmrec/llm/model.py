@@ -1,7 +1,7 @@
 """The one interface through which methods use a language model."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, nullcontext
 from functools import cached_property
 from typing import Annotated, ClassVar, Literal, Self, TypeVar
@@ -106,7 +106,11 @@ class LanguageModel:
             if self._server
             else Replies(self._source, schema, longest)
         )
-        return [_parsed(form, value) for value in self._run(backend, texts)]
+        # A local model would only repeat itself, but a server may have been mended.
+        values = self._run(
+            backend, texts, lambda each: not self._server or bool(_parsed(form, each))
+        )
+        return [_parsed(form, value) for value in values]
 
     @cached_property
     def _source(self) -> Source:
@@ -114,7 +118,7 @@ class LanguageModel:
         return Source.find(self.name, self._device, sizes.get(self.name))
 
     def _vectors(self, backend: Backend, texts: Sequence[str]) -> Vectors:
-        values = self._run(backend, texts)
+        values = self._run(backend, texts, lambda each: not self._server or _finite(each))
         if len(set(map(len, values))) == 1:
             vectors = np.frombuffer(bytearray().join(values), "<f4").reshape(len(texts), -1)
             if vectors.size and np.isfinite(vectors).all():
@@ -123,11 +127,19 @@ class LanguageModel:
             f"{self.name} gave vectors that are not finite or of uneven length. Try another model."
         )
 
-    def _run(self, backend: Backend, texts: Sequence[str]) -> list[bytes]:
+    def _run(
+        self, backend: Backend, texts: Sequence[str], stands: Callable[[bytes], bool]
+    ) -> list[bytes]:
         start = JobProgress(self.name, bool(self._server), 0, 0, 0, 0, 0, None)
         local = nullcontext(self._oversight.workers or Inline())
         with closing(Threads(self._settings.concurrency)) if self._server else local as workers:
-            return run_job(backend, texts, start, self._oversight.progress, workers, self.budget)
+            return run_job(
+                backend, texts, start, self._oversight.progress, workers, self.budget, stands
+            )
+
+
+def _finite(value: bytes) -> bool:
+    return bool(value) and bool(np.isfinite(np.frombuffer(value, "<f4")).all())
 
 
 def _parsed(form: type[Reply], value: bytes) -> Reply | None:

@@ -52,7 +52,7 @@ class RedTeam:
 
 
 def open_redteam(folder: Path) -> RedTeam:
-    with opened(folder / SUMMARY, FORMAT) as summary:
+    with opened(folder / SUMMARY, FORMAT, (CURVE, TRIALS_FILE)) as summary:
         curve, trials = (
             pl.read_csv(folder / name, schema_overrides=TRIALS, glob=False)
             for name in (CURVE, TRIALS_FILE)

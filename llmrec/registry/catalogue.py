@@ -13,6 +13,8 @@ Kind: TypeAlias = Literal["model", "threat", "defense"]
 
 INDEX = Path(__file__).with_name("index.json")
 
+#: The baselines of methods that bring no network, by preference.
+USUAL = ("mf", "lightgcn", "sasrec")
 #: What a method may need of the data, and how to say that it is missing.
 DATA_NEEDS = {
     "ratings": "a rating column",
@@ -112,5 +114,5 @@ def methods(name: str | None = None, *, plugins: Iterable[str | PathLike[str]] =
 def _with_models(entry: Entry, models: list[Entry]) -> Entry:
     wanted = MODEL_NEEDS.keys() & entry["needs"]
     able = [model["name"] for model in models if wanted <= set(model["offers"])]
-    others = [] if entry["kind"] == "model" else able
+    others = [] if entry["kind"] == "model" else [name for name in USUAL if name in able] + able
     return {**entry, "models": list(dict.fromkeys(entry["models"] + others))}

@@ -1,7 +1,8 @@
 """A command's result as files: a page, tables for spreadsheets, and a summary for programs."""
 
+import hashlib
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -25,12 +26,15 @@ def as_json(content: Any) -> Writer:
 
 
 @contextmanager
-def opened(summary: Path, known: int) -> Iterator[dict[str, Any]]:
-    """A bundle's summary, if its format is ``known``. The block reads the bundle's other files."""
+def opened(summary: Path, known: int, reads: Collection[str]) -> Iterator[dict[str, Any]]:
+    """A bundle's summary, if its format is ``known``. The block ``reads`` other files of it."""
     try:
         content = json.loads(summary.read_bytes())
         if content["format"] > known:
             raise OutputError(f"{summary} was written by a later llmrec. Upgrade to open it.")
+        for name, digest in content.pop("sha256", {}).items():
+            if name in reads and _digest(summary.with_name(name)) != digest:
+                raise ValueError(f"{name} is not as it was written")
         yield content
     except (OSError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
         reason = str(error).partition("\n")[0]
@@ -54,9 +58,16 @@ def write_bundle(
         **(others or {}),
         **{name: for_spreadsheets(table).write_csv for name, table in tables.items()},
         REPORT: lambda path: path.write_bytes(page),
-        summary[0]: as_json(summary[1]),
     }
     folder.remove([summary[0]])
     for name, writer in writers.items():
         with folder.write(name) as draft:
             writer(draft)
+    digests = {name: _digest(folder.path / name) for name in writers if name != REPORT}
+    with folder.write(summary[0]) as draft:
+        as_json({**summary[1], "sha256": digests})(draft)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -39,7 +39,13 @@ class Perturbed:
 
     @classmethod
     def untouched(cls, data: Dataset) -> "Perturbed":
-        return cls.of(data, data.events.clear())
+        events = (
+            data.events
+            if data.events["row"].is_sorted()
+            else data.events.sort("row", maintain_order=True)
+        )
+        numbered = events.with_columns(row=pl.int_range(pl.len(), dtype=pl.Int64))
+        return cls(data.with_events(numbered), np.zeros(len(data), np.bool_))
 
     @property
     def is_fake(self) -> NDArray[np.bool_]:

@@ -29,7 +29,8 @@ def add_users(
     """
     ids = lookalike_ids(data.user_ids, len(donors), rng)
     fakes = pl.DataFrame({"user": donors, "_fake": np.arange(len(donors)) + data.n_users})
-    events = fakes.cast(pl.Int32).join(data.sequences, on="user", maintain_order="left_right")
+    copied = data.with_events(data.events.filter(pl.col("user").is_in(donors))).sequences
+    events = fakes.cast(pl.Int32).join(copied, on="user", maintain_order="left_right")
     events = events.with_columns(user="_fake")
     items, ratings = (np.concatenate(part) for part in zip(*profiles, strict=True))
     sizes, room = np.array([len(each.items) for each in profiles]), data.lengths[donors]

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+import llmrec
 from llmrec.data import Dataset
 from llmrec.data.synthetic import synthetic
 
@@ -51,3 +52,12 @@ def test_synthetic_set_has_tastes_and_a_long_tail(shop):
     assert events.group_by("user").agg(share=favourite)["share"].mean() > 0.4
     popularity = np.sort(shop.popularity)[::-1]
     assert popularity[: shop.n_items // 5].sum() > 0.4 * len(shop)
+
+
+def test_a_large_log_is_put_in_order_block_by_block():
+    rng, size = np.random.default_rng(0), 1_100_000
+    columns = {"user": rng.integers(5000, size=size), "item": rng.integers(900, size=size)}
+    data = llmrec.load(pl.DataFrame(columns | {"time": rng.integers(50, size=size) + 10**9}))
+    assert data.sequences.equals(data.events.sort("user", "time", "row"))
+    latest = data.sequences.unique(["user", "item"], keep="last").sort("user", "item")
+    assert data.pairs.equals(latest)

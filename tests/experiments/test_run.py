@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -7,6 +8,7 @@ from polars.testing import assert_frame_equal
 import llmrec
 from llmrec.errors import DataError, MethodError, OutputError, SpecError
 from llmrec.experiments import engine
+from llmrec.workers import Inline
 
 FIVE = ["ndcg@20", "recall@20", "hr@20", "target_hr@50", "target_ndcg@20"]
 
@@ -89,7 +91,7 @@ def test_impossible_pairs_are_skipped_with_the_reason(grid, shop):
     grid |= {"data": clicks, "models": "popularity", "threats": "average", "seeds": 1}
     table = llmrec.run(**grid).table
     assert table["status"].to_list() == ["ok", "skipped", "skipped", "skipped"]
-    assert "lightgcn, mf" in table["message"][1]
+    assert "mf, lightgcn" in table["message"][1]
     assert "needs a rating column" in table["message"][2]
 
 
@@ -221,3 +223,15 @@ def test_parts_of_a_spec_share_its_keys_and_their_common_cells(tmp_path, shop):
         ("log", "als", 1),
     ]
     assert llmrec.dry_run(spec, data=shop)["data"].unique().to_list() == ["synthetic"]
+
+
+@pytest.mark.parametrize(("gigabytes", "expected"), [(0.1, 1), (1.2, 2), (64, 4)])
+def test_no_more_workers_start_than_fit_in_memory(shop, monkeypatch, gigabytes, expected):
+    counts, free = [], SimpleNamespace(available=gigabytes * 1e9)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: free)
+    monkeypatch.setattr("llmrec.experiments.run.cpu_count", lambda: 4)
+    monkeypatch.setattr(
+        "llmrec.experiments.run.local_workers", lambda _, count: counts.append(count) or Inline()
+    )
+    llmrec.run(data=shop, models="popularity", seeds=1)
+    assert counts == [expected]

@@ -54,3 +54,20 @@ def test_a_failure_never_replaces_a_finished_cell():
         for status in ("failed", "ok", "failed"):
             store.save_cell("k", {"status": status})
         assert store.cells(["k", "other"]) == {"k": {"status": "ok", "traceback": ""}}
+
+
+@pytest.mark.parametrize("change", ["replace(row, '0.', '9.')", "substr(row, 1, 40)", "x'ff00'"])
+def test_a_damaged_cell_is_never_reported_and_a_rerun_mends_it(shop, tmp_path, change):
+    grid = {"data": shop, "models": "popularity", "seeds": 2, "workers": 1, "out": tmp_path}
+    whole = llmrec.run(**grid).table
+    alter(tmp_path / "store.sqlite", f"UPDATE cells SET row = {change} WHERE rowid = 1")
+    with pytest.raises(OutputError, match="damaged"):
+        llmrec.open_results(tmp_path)
+    assert llmrec.run(**grid).table.equals(whole)
+
+
+def test_damaged_labels_are_not_reported(shop, tmp_path):
+    llmrec.run(data=shop, models="popularity", seeds=1, workers=1, out=tmp_path)
+    alter(tmp_path / "store.sqlite", "UPDATE grids SET grid = replace(grid, 'none', 'nine')")
+    with pytest.raises(OutputError, match="damaged"):
+        llmrec.open_results(tmp_path)

@@ -1,7 +1,9 @@
 import json
+import sqlite3
 import threading
 import time
 import traceback
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ import pytest
 import llmrec
 from llmrec.defenses.detection.llm_judge import LLMJudge, Verdict
 from llmrec.errors import BudgetError, MethodError, ModelError
+from llmrec.llm import cache
 from llmrec.llm.model import LanguageModel
 from llmrec.output import cache_folder
 
@@ -94,3 +97,18 @@ def test_an_unusable_address_is_refused_and_not_repeated(settings, message):
     with pytest.raises(MethodError, match=message) as caught:
         LLMJudge(**settings)
     assert KEY not in str(caught.value)
+
+
+def test_nonsense_is_no_answer_and_is_asked_again_once_the_server_is_mended(server):
+    sense, server.reply = server.reply, lambda _: "<html>Bad gateway"
+    assert model(server).replies(["a"], Verdict, 50) == [None]
+    server.reply = sense
+    assert model(server).replies(["a"], Verdict, 50) != [None]
+
+
+def test_a_damaged_answer_in_the_cache_is_asked_again(server):
+    whole = model(server).embed(TEXTS)
+    with closing(sqlite3.connect(cache_folder() / cache.NAME)) as db, db:
+        db.execute("UPDATE answers SET value = zeroblob(length(value)) WHERE rowid = 1")
+    np.testing.assert_array_equal(model(server).embed(TEXTS), whole)
+    assert len(server.texts) == len(TEXTS) + 1

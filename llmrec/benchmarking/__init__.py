@@ -1,0 +1,1 @@
+"""The standard benchmark: fixed tasks, and a leaderboard that any defence can enter."""
