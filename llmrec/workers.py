@@ -79,10 +79,15 @@ class Running(Generic[Tag]):
                 yield tag, Lost(error)
 
 
+def check_count(name: str, count: int | None) -> None:
+    """Of workers or of threads."""
+    if count is not None and not 1 <= count <= 4096:
+        raise SpecError(f"{name} must be at least 1 and at most 4,096, not {count}.")
+
+
 def local_workers(jobs: int, count: int | None = None) -> Workers:
     """By default, one process for each core."""
-    if count is not None and count < 1:
-        raise SpecError(f"workers must be at least 1, not {count}.")
+    check_count("workers", count)
     count = min(jobs, count or cpu_count())
     return Processes(count) if count > 1 else Inline()
 

@@ -15,8 +15,8 @@ from llmrec.registry.catalogue import DATA_NEEDS, builtin_entries
 from llmrec.testing import ContractError, cases, check, isolated
 from llmrec.testing.suite import CONTRACTS
 from llmrec.threats.base import Perturbed
-from llmrec.threats.misclick import Misclick
-from llmrec.threats.random import Random
+from llmrec.threats.heuristic.random import Random
+from llmrec.threats.noise.misclick import Misclick
 
 #: Stands for randomness that does not come from the seed.
 CALLS = itertools.count()

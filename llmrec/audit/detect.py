@@ -24,7 +24,7 @@ from llmrec.data.allowed import Allow, allow_files, read_allowed
 from llmrec.data.load import Source, load
 from llmrec.data.options import ReadOptions, absolute
 from llmrec.defenses.base import Detector
-from llmrec.errors import MethodError, SpecError
+from llmrec.errors import MethodError
 from llmrec.llm.oversight import JobProgress, Oversight, announce
 from llmrec.metrics.detection import detection_metrics
 from llmrec.models.base import Context, Findings, Floats, Suspicion
@@ -39,7 +39,7 @@ from llmrec.seeds import check_seed
 from llmrec.serving.source import hold_out, natural_split, validating_if_asked
 from llmrec.training.fit import fit_model
 from llmrec.training.resources import pick_device, pinned
-from llmrec.workers import Cluster, Inline
+from llmrec.workers import Cluster, Inline, check_count
 
 DEFAULT = "auto"
 
@@ -83,8 +83,7 @@ def detect(
     """
     load_plugins(plugins)
     check_seed(seed)
-    if threads is not None and threads < 1:
-        raise SpecError(f"threads must be at least 1, not {threads}.")
+    check_count("threads", threads)
     choice = _detecting(choose(method, "defense"))
     device, log = pick_device(device), load(data, **read)
     check_needs(log, choice.parts)

@@ -42,6 +42,15 @@ def alike(arrays: list[NDArray[Any]], narrow: DTypeLike, wide: DTypeLike) -> lis
     return [packed(array, narrow if fits else wide) for array in arrays]
 
 
+def check_sparse(name: str, matrix: Any) -> None:
+    """SciPy's own routines trust their indices, and crash on bad ones."""
+    if hasattr(matrix, "check_format"):
+        try:
+            copy.copy(matrix).check_format(full_check=True)
+        except ValueError as error:
+            raise ValueError(f"{name} is malformed: {error}") from error
+
+
 def compressed(name: str, value: SparseMatrix) -> tuple[Pattern, NDArray[Any]]:
     """The pattern and the values of a sparse matrix, with duplicates summed as SciPy does."""
     if not sparse.issparse(value) or getattr(value, "ndim", 0) != 2:
@@ -50,11 +59,7 @@ def compressed(name: str, value: SparseMatrix) -> tuple[Pattern, NDArray[Any]]:
     if matrix.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold real numbers, not {matrix.dtype}")
     whole(f"the number of columns of {name}", matrix.shape[1], 0)
-    if hasattr(matrix, "check_format"):  # SciPy's own routines trust their indices
-        try:
-            matrix.check_format(full_check=True)
-        except ValueError as error:
-            raise ValueError(f"{name} is malformed: {error}") from error
+    check_sparse(name, matrix)
     matrix = matrix.tocsr()
     if not matrix.has_canonical_format:
         matrix = matrix.copy()

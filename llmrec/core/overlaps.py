@@ -4,6 +4,8 @@ Only a matrix's first ``counted`` rows are evidence. A later row is described as
 one added, and a counted one by the others alone.
 """
 
+from numbers import Real
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -34,8 +36,8 @@ def pair_lifts(
     out of them: c is at least 5, 5 e, and that share of the rarer item's rows. Time is in the sum
     of the rows' squared lengths, so sample long rows.
     """
-    if not 0 <= tight <= np.inf:
-        raise ValueError(f"tight must be at least 0, not {tight}")
+    if not isinstance(tight, Real) or not float(tight) >= 0:
+        raise ValueError(f"tight must be at least 0, not {tight!r}")
     return _core.pair_lifts(*_counting(profiles, counted), tight)
 
 

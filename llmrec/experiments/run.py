@@ -12,7 +12,6 @@ import psutil
 from loky import cpu_count
 
 from llmrec.data.load import Source
-from llmrec.errors import SpecError
 from llmrec.experiments import store
 from llmrec.experiments.engine import Engine, Listener
 from llmrec.experiments.lists import keep_names
@@ -23,7 +22,7 @@ from llmrec.experiments.results import Results, collect
 from llmrec.experiments.spec import DEMONSTRATION, Grid, Spec, read_spec
 from llmrec.output import OutputFolder, Place
 from llmrec.training.resources import pick_device
-from llmrec.workers import Cluster, Workers, local_workers
+from llmrec.workers import Cluster, Workers, check_count, local_workers
 
 RESULTS = "results.csv"
 #: What a worker is expected to need: so many bytes, and so many times the size of the events.
@@ -62,8 +61,7 @@ def run(
     ``progress`` is called in this process as jobs start and end. ``observe`` is called with each
     validation of a network in training, in the worker that trains it.
     """
-    if workers is not None and workers < 1:
-        raise SpecError(f"workers must be at least 1, not {workers}.")
+    check_count("workers", workers)
     given = {
         "data": data,
         "models": models,

@@ -7,7 +7,6 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from llmrec.data import Dataset
-from llmrec.errors import TrainingError
 from llmrec.models.base import Floats, Indices, Seen
 from llmrec.models.blocks import best_in_rows
 from llmrec.models.network import Batch, Network, Pass
@@ -171,8 +170,7 @@ class NeuralMatrixFactorization(Network):
 
     @torch.no_grad()
     def top_k(self, users: Indices, k: int, exclude: Seen) -> Indices:
-        if not all(each.isfinite().all() for each in self.parameters()):
-            raise TrainingError("The model's scores are not finite. Lower its learning rate.")
+        self.check_finite()
         return best_in_rows(self._scorer(), users, k, exclude)[0]
 
     def _scorer(self) -> Callable[[Indices], Floats]:

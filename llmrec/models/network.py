@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.func import functional_call
 
 from llmrec.data import Dataset
-from llmrec.errors import MethodError
+from llmrec.errors import MethodError, TrainingError
 from llmrec.models.base import Model
 from llmrec.models.graph import user_item_graph
 from llmrec.models.perturbation import Perturbation, Sites
@@ -165,6 +165,11 @@ class Network(Model, nn.Module):
         moved = {name: site + shifts[name] for name, site in self.tensors(shifts).items()}
         done: Pass = functional_call(self, moved, (batch,), tie_weights=False)
         return done.losses
+
+    def check_finite(self) -> None:
+        """For a network whose scores do not reach ``core.top_k`` as they are."""
+        if not all(each.isfinite().all() for each in self.parameters()):
+            raise TrainingError("The model's scores are not finite. Lower its learning rate.")
 
     def tensors(self, names: Iterable[str]) -> dict[str, Tensor]:
         return {name: attrgetter(name)(self) for name in names}

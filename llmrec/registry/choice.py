@@ -6,6 +6,7 @@ import hashlib
 import importlib
 import inspect
 import itertools
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from llmrec.registry.declaration import DECLARED, Method
 from llmrec.registry.plugins import Script, load_plugins, script_of
 
 NONE = "none"
+MOST_SWEPT = 100_000
 
 
 @dataclass(frozen=True)
@@ -88,8 +90,12 @@ def sweep(text: str, kind: Kind) -> list[Choice]:
     terms = syntax.parse(text)
     if len(terms) > 1 and kind != "defense":
         raise MethodError(f"Only defences compose with '+'. Give each {kind} of {text!r} apart.")
-    choices = []
-    for swept in itertools.product(*(_variants(term, find(term.name, kind)) for term in terms)):
+    choices, options = [], [_options(term, find(term.name, kind)) for term in terms]
+    if (size := math.prod(len(values) for own in options for values in own)) > MOST_SWEPT:
+        raise MethodError(
+            f"The sweep has {size:,} settings, and the limit is {MOST_SWEPT:,}. Split it."
+        )
+    for swept in itertools.product(*map(_variants, terms, options)):
         label = text if list(swept) == terms else "+".join(map(str, swept))
         choices.append(Choice(label, tuple(_part(term, kind) for term in swept)))
     return choices
@@ -109,13 +115,18 @@ def _part(term: syntax.Term, kind: Kind) -> Part:
     return Part(method, method.configure(settings).model_dump(exclude_unset=True))
 
 
-def _variants(term: syntax.Term, method: type[Method]) -> Iterator[syntax.Term]:
+def _options(term: syntax.Term, method: type[Method]) -> list[list[str]]:
+    """The values of each of the term's settings."""
     options = []
     for key, value in term.values.items():
         items = syntax.elements(value)
         if items and key in _array_settings(method) and syntax.elements(items[0]) is None:
             items = None
         options.append(items or [value])
+    return options
+
+
+def _variants(term: syntax.Term, options: list[list[str]]) -> Iterator[syntax.Term]:
     for values in itertools.product(*options):
         yield syntax.Term(term.name, dict(zip(term.values, values, strict=True)))
 

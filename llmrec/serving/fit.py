@@ -15,7 +15,7 @@ import safetensors.numpy
 from llmrec.data import Dataset
 from llmrec.data.load import Source
 from llmrec.defenses.base import Defense
-from llmrec.errors import LlmrecError, MethodError, SpecError
+from llmrec.errors import LlmrecError, MethodError
 from llmrec.models.base import Context, Findings, Follower, Model, Ranker, Seen
 from llmrec.models.popularity import Popularity
 from llmrec.output import OutputFolder, Place
@@ -30,6 +30,7 @@ from llmrec.serving.source import hold_out, natural_split, read_both
 from llmrec.training.fit import Fit, fit_model
 from llmrec.training.resources import pick_device, pinned
 from llmrec.training.trainer import Trainer
+from llmrec.workers import check_count
 
 #: A model is saved only if its copy gives the same lists to this many users.
 PROBE_USERS, PROBE_DEPTH = 500, 50
@@ -55,8 +56,7 @@ def fit(
     validated. ``progress`` is given each validation score. ``read`` is for ``llmrec.load``.
     """
     load_plugins(plugins)
-    if threads < 1:
-        raise SpecError(f"threads must be at least 1, not {threads}.")
+    check_count("threads", threads)
     defenses = choose(defense, "defense")
     models = choose(model or defenses.baseline or "mf", "model")
     about = models.parts[0].method.about

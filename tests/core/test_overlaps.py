@@ -63,6 +63,7 @@ def test_an_item_that_everyone_has_costs_no_square():
         (lambda m: core.peers(m, [1], 1), "one weight"),
         (lambda m: core.peers(m, [1, np.nan], 1), "positive and finite"),
         (lambda m: core.peers(m, [1, 1], 0), "at least 1"),
+        (lambda m: core.pair_lifts(m, tight="a"), "at least 0"),
         (lambda m: core.pair_lifts(m, counted=3), "at most"),
         (lambda m: core.pair_lifts(m, tight=-1), "at least 0"),
     ],

@@ -8,7 +8,7 @@ import torch
 from llmrec.data import Dataset, SideData
 from llmrec.models.base import Context
 from llmrec.registry.choice import choose
-from llmrec.threats.random import Random
+from llmrec.threats.heuristic.random import Random
 from llmrec.training.fit import fit_model
 from llmrec.training.resources import pinned
 from llmrec.training.trainer import Trainer

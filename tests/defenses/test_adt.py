@@ -7,7 +7,7 @@ from torch.nn.functional import softplus
 from llmrec.defenses.purification.adt import AdaptiveDenoising, reweigh, truncate
 from llmrec.errors import MethodError
 from llmrec.models.mf import MatrixFactorization
-from llmrec.threats.misclick import Misclick
+from llmrec.threats.noise.misclick import Misclick
 from llmrec.training.trainer import Trainer
 
 VARIANTS = ("variant=truncated,strength=0.1", "variant=reweighted,strength=2")

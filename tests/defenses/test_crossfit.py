@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from llmrec.defenses.purification.crossfit import CrossFit, chance_ratios
-from llmrec.threats.misclick import Misclick
+from llmrec.threats.noise.misclick import Misclick
 
 
 def test_the_ratio_is_that_of_the_two_densities():

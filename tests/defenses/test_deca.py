@@ -12,7 +12,7 @@ from llmrec.defenses.self_supervised.deca import (
     disagreement,
 )
 from llmrec.models.mf import MatrixFactorization
-from llmrec.threats.misclick import Misclick
+from llmrec.threats.noise.misclick import Misclick
 from llmrec.training.trainer import Trainer
 
 each_variant = pytest.mark.parametrize("variant", ["cotrained", "prior"])

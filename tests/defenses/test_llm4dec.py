@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from llmrec.data import SideData
 from llmrec.defenses.detection.fraud_head import fraud_loss, mixed_batches
 from llmrec.defenses.detection.llm4dec import LLM4Dec
-from llmrec.threats.random import Random
+from llmrec.threats.heuristic.random import Random
 
 
 def test_the_loss_weighs_fraudsters_and_adds_the_entropy_of_the_others():

@@ -10,7 +10,7 @@ from llmrec.data import SideData
 from llmrec.defenses.detection.lorec import START, LoRec, compensate, weights_of
 from llmrec.models.base import Context
 from llmrec.registry.choice import choose
-from llmrec.threats.random import Random
+from llmrec.threats.heuristic.random import Random
 from llmrec.training.fit import fit_model
 
 MODEL = "sasrec:dim=16,epochs=4"

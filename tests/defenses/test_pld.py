@@ -4,7 +4,7 @@ import torch
 
 from llmrec.defenses.purification.pld import TEMPERATURES, PersonalizedDenoising
 from llmrec.models.mf import MatrixFactorization
-from llmrec.threats.misclick import Misclick
+from llmrec.threats.noise.misclick import Misclick
 from llmrec.training.trainer import Trainer
 
 

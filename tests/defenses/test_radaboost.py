@@ -5,7 +5,7 @@ from sklearn.metrics import roc_auc_score
 from llmrec.data.synthetic import synthetic
 from llmrec.defenses.detection.features import eighteen
 from llmrec.defenses.detection.radaboost import RescaleAdaBoost, boost
-from llmrec.threats.random import Random
+from llmrec.threats.heuristic.random import Random
 
 ROWS = np.random.default_rng(0).normal(size=(200, 3))
 FAKE = ROWS.sum(axis=1) > 0.3

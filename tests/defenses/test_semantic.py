@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from llmrec.data import SideData
 from llmrec.defenses.detection.semantic import SHRINK, SemanticCoherence, coherence, worst_company
-from llmrec.threats.random import Random
+from llmrec.threats.heuristic.random import Random
 
 
 @given(st.lists(st.lists(st.integers(0, 19), min_size=2, max_size=9, unique=True), min_size=1))

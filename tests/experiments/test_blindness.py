@@ -14,7 +14,7 @@ from llmrec.experiments.jobs import run_arm
 from llmrec.experiments.plan import Arm, Fold
 from llmrec.registry.catalogue import builtin_entries, methods
 from llmrec.registry.choice import choose
-from llmrec.threats.bandwagon import Bandwagon
+from llmrec.threats.heuristic.bandwagon import Bandwagon
 
 DEFENSES = [name for name, entry in builtin_entries().items() if entry["kind"] == "defense"]
 SHORT = {"pore": "pore:samples=6"}

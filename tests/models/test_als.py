@@ -3,8 +3,8 @@ import itertools
 import numpy as np
 import torch
 
-from llmrec.models.als import Als
 from llmrec.models.base import Context
+from llmrec.models.solved.als import Als
 
 
 def fitted(data, scores, seed=0, **settings):

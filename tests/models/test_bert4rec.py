@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from llmrec.models.bert4rec import BERT4Rec
+from llmrec.models.sequential.bert4rec import BERT4Rec
 from llmrec.models.windows import Windows
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from llmrec.data import Dataset
 from llmrec.errors import IncompatibleError, TrainingError
-from llmrec.models.ease import Ease
+from llmrec.models.solved.ease import Ease
 
 
 def test_each_item_is_a_ridge_regression_on_the_others(shop):

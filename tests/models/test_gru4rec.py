@@ -1,6 +1,6 @@
 import torch
 
-from llmrec.models.gru4rec import GRU4Rec
+from llmrec.models.sequential.gru4rec import GRU4Rec
 
 
 def test_each_window_is_read_by_the_recurrent_network_alone(states):

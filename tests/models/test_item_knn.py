@@ -1,6 +1,6 @@
 import numpy as np
 
-from llmrec.models.item_knn import ItemKnn
+from llmrec.models.solved.item_knn import ItemKnn
 
 
 def test_each_item_shares_one_vote_among_its_nearest(baskets):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from llmrec.models.ease import Ease
-from llmrec.models.item_knn import ItemKnn
-from llmrec.models.user_knn import UserKnn
+from llmrec.models.solved.ease import Ease
+from llmrec.models.solved.item_knn import ItemKnn
+from llmrec.models.solved.user_knn import UserKnn
 
 
 @pytest.mark.parametrize("kind", [Ease, ItemKnn, UserKnn])

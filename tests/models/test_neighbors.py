@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from llmrec.models.neighbors import nearest
 from llmrec.models.solved import positives
+from llmrec.models.solved.neighbors import nearest
 
 
 @pytest.mark.parametrize(("k", "shrink"), [(1, 0), (7, 10), (10**9, 0)])

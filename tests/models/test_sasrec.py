@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from llmrec.errors import MethodError
-from llmrec.models.sasrec import SASRec
+from llmrec.models.sequential.sasrec import SASRec
 
 
 def test_an_item_sees_those_before_it_in_order_and_nothing_else(states):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from llmrec.models.als import Als
 from llmrec.models.base import Context
+from llmrec.models.solved.als import Als
 from llmrec.registry.choice import choose
 from llmrec.training.fit import fit_model
 

@@ -7,7 +7,7 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from llmrec import _core
 from llmrec.models.dropout import Dropout
-from llmrec.models.transformer import attend
+from llmrec.models.sequential.transformer import attend
 from llmrec.models.windows import Windows
 
 

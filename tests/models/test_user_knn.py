@@ -1,6 +1,6 @@
 import numpy as np
 
-from llmrec.models.user_knn import UserKnn
+from llmrec.models.solved.user_knn import UserKnn
 
 
 def test_the_nearest_users_vote_with_their_similarity(baskets):

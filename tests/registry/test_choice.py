@@ -75,3 +75,9 @@ def test_any_text_is_read_or_refused(text):
     with contextlib.suppress(MethodError):
         for choice in sweep(f"apr:eps={text}", "defense"):
             assert choose(choice.text, "defense").identity == choice.identity
+
+
+def test_a_sweep_too_large_to_build_is_refused_unbuilt():
+    steps = list(range(1, 301))
+    with pytest.raises(MethodError, match="27,000,000 settings"):
+        sweep(f"mf:dim={steps},epochs={steps},patience={steps}", "model")

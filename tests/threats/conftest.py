@@ -4,8 +4,8 @@ import pytest
 
 from llmrec.data import Dataset
 from llmrec.registry.choice import Choice, choose
-from llmrec.threats.clone import Clone
-from llmrec.threats.surrogate import Surrogate
+from llmrec.threats.heuristic.clone import Clone
+from llmrec.threats.optimized.surrogate import Surrogate
 from llmrec.training.fit import fit_model
 
 

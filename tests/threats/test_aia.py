@@ -1,4 +1,4 @@
-from llmrec.threats.aia import AdversarialInjection
+from llmrec.threats.optimized.aia import AdversarialInjection
 
 
 def test_learned_ratings_of_real_users_items_beat_their_own(learned, shop):

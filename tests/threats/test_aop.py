@@ -1,7 +1,7 @@
 import numpy as np
 
-from llmrec.threats.aop import AverageOverPopular
-from llmrec.threats.average import Average
+from llmrec.threats.heuristic.aop import AverageOverPopular
+from llmrec.threats.heuristic.average import Average
 
 
 def test_fillers_come_from_the_popular_pool_even_on_clicks(shop):

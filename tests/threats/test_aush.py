@@ -1,7 +1,7 @@
 import numpy as np
 
-from llmrec.threats.aush import Aush
-from llmrec.threats.segment import favourites
+from llmrec.threats.heuristic.segment import favourites
+from llmrec.threats.optimized.aush import Aush
 
 
 def test_the_generator_learns_to_rate_the_favourites_highly(shop):

@@ -3,7 +3,7 @@ import pytest
 
 import llmrec
 from llmrec.errors import IncompatibleError
-from llmrec.threats.average import Average
+from llmrec.threats.heuristic.average import Average
 
 
 def test_fillers_follow_each_items_own_ratings(fillers):

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from llmrec.threats.bandwagon import Bandwagon
+from llmrec.threats.heuristic.bandwagon import Bandwagon
 
 
 def test_profiles_hold_the_head_of_the_chart_at_the_top_rating(rated, fillers):

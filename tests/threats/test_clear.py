@@ -1,12 +1,14 @@
 import torch
 
-from llmrec.threats.clear import Clear, concentration
+from llmrec.threats.optimized.clear import Clear, concentration
 
 
 def test_the_rank_loss_is_what_helps(learned, monkeypatch):
     progress, _ = learned(Clear)
     assert progress[-1] > 1.2 * progress[0]
-    monkeypatch.setattr("llmrec.threats.clear.rank_loss", lambda arena, items: 0 * items.sum())
+    monkeypatch.setattr(
+        "llmrec.threats.optimized.clear.rank_loss", lambda arena, items: 0 * items.sum()
+    )
     assert learned(Clear)[0][-1] < progress[-1] / 1.1
 
 

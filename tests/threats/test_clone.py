@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 
-from llmrec.threats.clone import Clone
+from llmrec.threats.heuristic.clone import Clone
 
 
 def test_a_fake_is_its_donors_history_but_for_the_targets(shop):

@@ -1,7 +1,7 @@
 import numpy as np
 import torch
 
-from llmrec.threats.dcgan import Dcgan, generated, leading_directions
+from llmrec.threats.optimized.dcgan import Dcgan, generated, leading_directions
 
 
 def test_the_gan_learns_which_items_real_users_have(rated):

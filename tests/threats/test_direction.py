@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import torch
 
-from llmrec.threats.direction import Direction, widest
+from llmrec.threats.optimized.direction import Direction, widest
 
 
 def test_the_search_beats_one_users_taste(learned):

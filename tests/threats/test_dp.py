@@ -1,6 +1,6 @@
 import numpy as np
 
-from llmrec.threats.dp import DeepPoison, take
+from llmrec.threats.optimized.dp import DeepPoison, take
 
 
 def test_each_group_of_fakes_raises_exposure(learned):
@@ -11,7 +11,7 @@ def test_each_group_of_fakes_raises_exposure(learned):
 
 def test_the_poisoned_model_is_what_helps(learned, monkeypatch):
     trained = learned(DeepPoison)[0][-1]
-    monkeypatch.setattr("llmrec.threats.dp.STEPS", 0)
+    monkeypatch.setattr("llmrec.threats.optimized.dp.STEPS", 0)
     assert trained > 1.1 * learned(DeepPoison)[0][-1]
 
 

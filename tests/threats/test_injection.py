@@ -12,12 +12,12 @@ from llmrec.data import Dataset, SideData
 from llmrec.errors import DataError, IncompatibleError, MethodError
 from llmrec.registry.catalogue import builtin_entries
 from llmrec.registry.choice import find
-from llmrec.threats.average import Average
-from llmrec.threats.bandwagon import Bandwagon
-from llmrec.threats.clone import Clone
 from llmrec.threats.disguise import lookalike_ids
+from llmrec.threats.heuristic.average import Average
+from llmrec.threats.heuristic.bandwagon import Bandwagon
+from llmrec.threats.heuristic.clone import Clone
+from llmrec.threats.heuristic.random import Random
 from llmrec.threats.injection import Injection, Profile
-from llmrec.threats.random import Random
 from llmrec.threats.targets import BANDS, rivals
 
 

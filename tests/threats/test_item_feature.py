@@ -1,7 +1,7 @@
 import numpy as np
 
 from llmrec.llm.titles import item_titles
-from llmrec.threats.item_feature import ItemFeature, estimated_slope
+from llmrec.threats.evasion.item_feature import ItemFeature, estimated_slope
 
 
 def test_enough_probes_give_a_linear_scorers_gradient():

@@ -1,7 +1,7 @@
 import numpy as np
 
 from llmrec.registry.choice import NONE, Choice, choose
-from llmrec.threats.item_image import ItemImage
+from llmrec.threats.evasion.item_image import ItemImage
 from llmrec.training.fit import fit_model
 
 

@@ -2,7 +2,7 @@ import numpy as np
 
 import llmrec
 from llmrec.llm.titles import item_titles
-from llmrec.threats.item_text import ItemText, distance
+from llmrec.threats.evasion.item_text import ItemText, distance
 
 
 def test_chosen_edits_beat_random_ones_within_the_limits(evaded, parts, script):

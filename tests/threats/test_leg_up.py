@@ -1,7 +1,7 @@
 import numpy as np
 import torch
 
-from llmrec.threats.leg_up import Generator, LegUp
+from llmrec.threats.optimized.leg_up import Generator, LegUp
 
 
 def test_ratings_are_on_the_grid_and_thresholds_learn_in_order():

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from llmrec.data import SideData
-from llmrec.threats.link_noise import LinkNoise
+from llmrec.threats.noise.link_noise import LinkNoise
 
 
 @pytest.mark.parametrize("mutual", [True, False])

@@ -1,6 +1,6 @@
 import pytest
 
-from llmrec.threats.love_hate import LoveHate
+from llmrec.threats.heuristic.love_hate import LoveHate
 
 
 @pytest.mark.parametrize(("goal", "target", "filler"), [("nuke", 1, 5), ("push", 5, 1)])

@@ -5,7 +5,7 @@ import pytest
 
 from llmrec.errors import IncompatibleError
 from llmrec.testing.trial import tiny
-from llmrec.threats.metadata_noise import MetadataNoise
+from llmrec.threats.noise.metadata_noise import MetadataNoise
 
 
 def test_attributes_and_tails_change_but_keep_their_kind():

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from llmrec.data import Dataset
-from llmrec.threats.misclick import Misclick
+from llmrec.threats.noise.misclick import Misclick
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.3, 1])

@@ -3,7 +3,7 @@ import numpy as np
 from llmrec.experiments.jobs import run_arm
 from llmrec.experiments.plan import Arm, Fold
 from llmrec.registry.choice import Choice, choose
-from llmrec.threats.missing import Missing
+from llmrec.threats.noise.missing import Missing
 
 
 def test_a_share_is_dropped_and_everyone_keeps_an_event(shop):

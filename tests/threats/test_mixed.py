@@ -1,6 +1,6 @@
 import numpy as np
 
-from llmrec.threats.mixed import Mixed
+from llmrec.threats.heuristic.mixed import Mixed
 
 
 def test_each_third_is_of_its_own_kind(rated):

@@ -1,8 +1,8 @@
 import polars as pl
 import pytest
 
-from llmrec.threats.average import Average
-from llmrec.threats.random import Random
+from llmrec.threats.heuristic.average import Average
+from llmrec.threats.heuristic.random import Random
 
 
 def planted(data, **settings):

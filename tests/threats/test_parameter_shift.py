@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from llmrec.registry.choice import NONE, Choice, choose
-from llmrec.threats.parameter_shift import ParameterShift
+from llmrec.threats.evasion.parameter_shift import ParameterShift
 from llmrec.training.fit import fit_model
 from llmrec.training.trainer import samples_for
 

@@ -1,4 +1,4 @@
-from llmrec.threats.pga import ProjectedGradient
+from llmrec.threats.optimized.pga import ProjectedGradient
 
 
 def test_only_the_ratings_are_learned_and_they_help(learned):

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from llmrec.threats.poisonrec import PoisonRec, TreePolicy
+from llmrec.threats.optimized.poisonrec import PoisonRec, TreePolicy
 
 
 @pytest.mark.parametrize(

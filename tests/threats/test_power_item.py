@@ -1,8 +1,8 @@
 import numpy as np
 
-from llmrec.models.neighbors import nearest
 from llmrec.models.solved import positives
-from llmrec.threats.power_item import PowerItem
+from llmrec.models.solved.neighbors import nearest
+from llmrec.threats.heuristic.power_item import PowerItem
 
 
 def test_fillers_are_the_most_frequent_neighbours_and_not_the_most_popular(shop):

@@ -1,6 +1,6 @@
 import numpy as np
 
-from llmrec.threats.power_user import PowerUser
+from llmrec.threats.heuristic.power_user import PowerUser
 
 
 def test_each_fake_is_part_of_a_top_users_profile(rated):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from llmrec.threats.random import Random
+from llmrec.threats.heuristic.random import Random
 
 
 def test_fillers_ignore_popularity_and_item_means(rated, fillers):

@@ -1,6 +1,6 @@
 import numpy as np
 
-from llmrec.threats.rating_noise import RatingNoise
+from llmrec.threats.noise.rating_noise import RatingNoise
 
 
 def test_a_share_of_the_ratings_move_one_step(rated):

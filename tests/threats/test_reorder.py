@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from llmrec.threats.reorder import Reorder
+from llmrec.threats.noise.reorder import Reorder
 
 
 @pytest.mark.parametrize("name", ["shop", "tours"])

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 
 from llmrec.data import Dataset
-from llmrec.threats.revadv import RevAdv
+from llmrec.threats.optimized.revadv import RevAdv
 
 
 def test_the_gradient_beats_the_starting_copies():

@@ -1,6 +1,6 @@
 import polars as pl
 
-from llmrec.threats.reverse_bandwagon import ReverseBandwagon
+from llmrec.threats.heuristic.reverse_bandwagon import ReverseBandwagon
 
 
 def test_fakes_hate_the_much_rated_items_of_lowest_mean(rated):

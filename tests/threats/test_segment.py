@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from llmrec.data import Dataset
-from llmrec.threats.segment import Segment
+from llmrec.threats.heuristic.segment import Segment
 
 
 @pytest.mark.parametrize("community", [0, 1])

@@ -1,6 +1,6 @@
 import numpy as np
 
-from llmrec.threats.shared_account import SharedAccount
+from llmrec.threats.noise.shared_account import SharedAccount
 
 
 def test_pairs_of_users_each_have_both_histories(shop):

@@ -6,7 +6,7 @@ from torch.nn.functional import normalize
 import llmrec
 from llmrec.errors import MethodError
 from llmrec.models.windows import Histories
-from llmrec.threats.substitution import Substitution
+from llmrec.threats.evasion.substitution import Substitution
 
 
 @pytest.mark.parametrize("model", ["sasrec", "bert4rec"])

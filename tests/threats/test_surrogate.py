@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from llmrec.threats.aia import AdversarialInjection
-from llmrec.threats.poisonrec import PoisonRec
-from llmrec.threats.surrogate import WEIGHT, Surrogate
+from llmrec.threats.optimized.aia import AdversarialInjection
+from llmrec.threats.optimized.poisonrec import PoisonRec
+from llmrec.threats.optimized.surrogate import WEIGHT, Surrogate
 
 
 def test_retraining_solves_the_items_least_squares_with_the_fakes(surrogate):

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from llmrec.threats.uba import UpliftBudget, allocate
+from llmrec.threats.optimized.uba import UpliftBudget, allocate
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from llmrec.data import Dataset
 from llmrec.errors import DataError
-from llmrec.models.sasrec import SASRec
+from llmrec.models.sequential.sasrec import SASRec
 from llmrec.training.sequences import SequenceSamples
 
 

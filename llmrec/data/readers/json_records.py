@@ -3,6 +3,7 @@
 import ast
 import io
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,9 @@ from llmrec.data.readers.table import LINE, PROBLEM, Table, literal, numbered, q
 from llmrec.data.readers.text import BLOCK, TextFile, open_bytes
 from llmrec.data.reading import Part
 from llmrec.errors import DataError
+
+#: Polars reads half a character as a zero.
+_HALF = re.compile(r"\\u[dD][89abAB]..(?!\\u[dD][c-fC-F])")
 
 
 def read_json(file: TextFile) -> Table:
@@ -67,7 +71,7 @@ def _parse(text: str, first: int, path: Path) -> pl.DataFrame:
         keys = pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
         limits.check_shape(path, 0, len(keys))
         block = pl.read_ndjson(data, schema=dict.fromkeys(keys, pl.String))
-        if block.height == text.count("\n"):
+        if block.height == text.count("\n") and not _HALF.search(text):
             return numbered(block, first)
     except pl.exceptions.PolarsError:
         pass  # The walk below names the line.
@@ -90,15 +94,24 @@ def _record(line: str) -> dict[str, Any] | None:
     return record if isinstance(record, dict) else None
 
 
+def _whole(text: str) -> str:
+    """JSON allows half a character, as when an emoji is cut in two. It keeps its escape."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def _frame(records: list[dict[str, Any]], path: Path) -> pl.DataFrame:
     def text(value: object) -> str | None:
-        if value is None or isinstance(value, str):
-            return value
         if isinstance(value, float) and value.is_integer():
             value = int(value)
-        return json.dumps(value, ensure_ascii=False, default=str)
+        if value is None:
+            return None
+        return _whole(
+            value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+        )
 
     keys = dict.fromkeys(key for record in records for key in record)
     limits.check_shape(path, len(records), len(keys))
-    columns = {literal(str(key)): [text(record.get(key)) for record in records] for key in keys}
+    columns = {
+        literal(_whole(str(key))): [text(record.get(key)) for record in records] for key in keys
+    }
     return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))

@@ -21,7 +21,7 @@ from llmrec.errors import DataError
 BLOCK = 8 * 2**20
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 COMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, gzip.BadGzipFile)
+DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, gzip.BadGzipFile)
 
 
 def plain_name(path: Path) -> str:
@@ -37,17 +37,24 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
             if suffix != ".zip":
                 yield stack.enter_context(COMPRESSORS.get(suffix, open)(path, "rb"))
                 return
-            archive = stack.enter_context(zipfile.ZipFile(path))
-            names = [name for name in archive.namelist() if not re.search("/$|^__MACOSX", name)]
-            if len(names) != 1:
-                raise DataError(f"{path} holds {len(names)} files. Unpack it and name the folder.")
-            yield stack.enter_context(archive.open(names[0]))
-        except _DAMAGE as error:
+            yield _only_member(path, stack)
+        except DAMAGE as error:
             raise damaged(path, error) from error
         except OSError as error:
             raise DataError(
                 f"Cannot read {path}: {error.strerror or error}. Check who may read it."
             ) from error
+
+
+def _only_member(path: Path, stack: ExitStack) -> IO[bytes]:
+    try:
+        archive = stack.enter_context(zipfile.ZipFile(path))
+        names = [name for name in archive.namelist() if not re.search("/$|^__MACOSX", name)]
+        if len(names) == 1:
+            return stack.enter_context(archive.open(names[0]))
+    except (RuntimeError, ValueError) as error:  # a password, an unknown method or a bad name
+        raise DataError(f"Cannot unpack {path}: {error}. Unpack it yourself.") from error
+    raise DataError(f"{path} holds {len(names)} files. Unpack it and name the folder.")
 
 
 def damaged(where: object, error: BaseException) -> DataError:
@@ -71,7 +78,7 @@ class TextFile:
                     start += more
                 while not start[-4:].isascii() and (more := file.read(4)):  # end between characters
                     start += more
-            except _DAMAGE as error:
+            except DAMAGE as error:
                 raise damaged(f"{path}, after line {start.count(10):,},", error) from error
         # A chunk of one byte turns off the guessing by language: the first that decodes wins.
         match = charset_normalizer.from_bytes(
@@ -103,7 +110,7 @@ class TextFile:
                     f"{self.path}, from line {line:,} on, is not all {self.encoding} text. "
                     "Name its encoding, for example with --encoding cp1252."
                 ) from error
-            except _DAMAGE as error:
+            except DAMAGE as error:
                 raise damaged(f"{self.path}, after line {line:,},", error) from error
 
     def head(self) -> list[str]:

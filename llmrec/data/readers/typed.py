@@ -1,6 +1,5 @@
 """Sources whose cells have types: Parquet, Arrow, data frames and sparse matrices."""
 
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,9 +8,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from llmrec.core._arrays import check_sparse
 from llmrec.data.readers import limits
 from llmrec.data.readers.table import Table, column_names, numbered, positions, without_empty_rows
-from llmrec.data.readers.text import damaged, open_bytes
+from llmrec.data.readers.text import DAMAGE, damaged, open_bytes
 from llmrec.data.reading import Part
 from llmrec.errors import DataError
 
@@ -76,6 +76,10 @@ def read_matrix(matrix: Any, name: str = "the matrix") -> Table:
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise DataError(f"{name} must be users by items, with real numbers as its entries.")
     limits.check_shape(name, matrix.nnz, 0)
+    try:
+        check_sparse(name, matrix)
+    except ValueError as error:
+        raise DataError(f"{error}. Build it again.") from error
     entries = sparse.coo_array(matrix)
     frame = pl.DataFrame({"user": entries.row, "item": entries.col, "rating": entries.data})
     frame = frame.filter(entries.data != 0)
@@ -89,7 +93,7 @@ def read_matrix(matrix: Any, name: str = "the matrix") -> Table:
 def read_npz(path: Path) -> Table:
     try:
         matrix = sparse.load_npz(path)
-    except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+    except (ValueError, KeyError, TypeError, OSError, RuntimeError, *DAMAGE) as error:
         raise DataError(
             f"{path} is not a sparse matrix. Save it with scipy.sparse.save_npz."
         ) from error

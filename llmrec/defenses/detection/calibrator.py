@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity
 
 from llmrec.defenses.detection.fraud_head import fraud_head, fraud_loss
-from llmrec.models.transformer import Transformer
+from llmrec.models.sequential.transformer import Transformer
 from llmrec.models.windows import Windows
 
 

@@ -9,10 +9,10 @@ from scipy import sparse
 from llmrec.data import Dataset
 from llmrec.models.base import Context, Floats, Indices, Seen
 from llmrec.seeds import draw_seed
-from llmrec.threats.average import Average
-from llmrec.threats.bandwagon import Bandwagon
+from llmrec.threats.heuristic.average import Average
+from llmrec.threats.heuristic.bandwagon import Bandwagon
+from llmrec.threats.heuristic.random import Random
 from llmrec.threats.injection import Injection
-from llmrec.threats.random import Random
 
 FAMILIES: tuple[tuple[type[Injection], dict[str, float]], ...] = (
     (Random, {}),

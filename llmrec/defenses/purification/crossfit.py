@@ -10,9 +10,9 @@ from torch import Tensor
 
 from llmrec.data import Dataset
 from llmrec.defenses.judges import Doubts, EventJudge
-from llmrec.models.als import Als
 from llmrec.models.base import Context, Findings, Floats
 from llmrec.models.network import Pass
+from llmrec.models.solved.als import Als
 from llmrec.registry.declaration import MethodConfig, Search, register
 from llmrec.training.judging import pair_negatives
 from llmrec.training.search import Strength

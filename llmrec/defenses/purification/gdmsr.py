@@ -10,8 +10,8 @@ from llmrec.defenses.auxiliary import AuxiliaryDefense
 from llmrec.defenses.ranks import rank_within
 from llmrec.models.base import Floats, Indices
 from llmrec.models.network import Pass
+from llmrec.models.sequential.transformer import Transformer
 from llmrec.models.side.social_gcn import SocialGraph
-from llmrec.models.transformer import Transformer
 from llmrec.models.windows import Windows
 from llmrec.registry.declaration import MethodConfig, register
 from llmrec.training.trainer import Trainer

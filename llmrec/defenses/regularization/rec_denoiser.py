@@ -10,7 +10,7 @@ from llmrec.defenses.auxiliary import AuxiliaryDefense
 from llmrec.defenses.refinement import Refinement
 from llmrec.models.gates import arm_slope
 from llmrec.models.network import Batch, Pass
-from llmrec.models.transformer import Block
+from llmrec.models.sequential.transformer import Block
 from llmrec.registry.declaration import register
 from llmrec.seeds import draw_seed
 from llmrec.training.optimizer import RowAdam

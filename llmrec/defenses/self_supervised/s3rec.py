@@ -7,7 +7,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 from llmrec.data import Dataset
 from llmrec.data.attributes import attributes
 from llmrec.defenses.base import Defense
-from llmrec.models.sasrec import SASRec
+from llmrec.models.sequential.sasrec import SASRec
 from llmrec.models.tables import Table
 from llmrec.models.windows import Histories, Windows
 from llmrec.registry.declaration import MethodConfig, register

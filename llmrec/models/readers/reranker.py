@@ -10,7 +10,6 @@ from torch.nn.functional import embedding
 
 from llmrec import core
 from llmrec.data import Dataset
-from llmrec.errors import TrainingError
 from llmrec.models.base import Indices, Seen
 from llmrec.models.network import Batch
 from llmrec.models.own import OwnPass
@@ -60,8 +59,7 @@ class Reranker(Reader):
     @torch.no_grad()
     def top_k(self, users: Indices, k: int, exclude: Seen) -> Indices:
         """Past the shortlist, items follow in the first stage's order."""
-        if not all(each.isfinite().all() for each in self.parameters()):
-            raise TrainingError("The model's scores are not finite. Lower its learning rate.")
+        self.check_finite()
         short = self.config.shortlist
         ids, first = core.top_k(*self.vectors(users), max(k, short), exclude=exclude)
         for start in range(0, len(users), RESCORED):

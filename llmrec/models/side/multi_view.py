@@ -13,9 +13,9 @@ from llmrec.errors import IncompatibleError
 from llmrec.models.base import Seen
 from llmrec.models.graph import Edges
 from llmrec.models.mf import MatrixFactorization
-from llmrec.models.neighbors import nearest
 from llmrec.models.network import Batch
 from llmrec.models.pairwise import PairwisePass
+from llmrec.models.solved.neighbors import nearest
 from llmrec.models.tables import Table
 from llmrec.registry.declaration import Search, register
 

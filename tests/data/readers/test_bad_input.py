@@ -3,12 +3,15 @@
 import gzip
 import io
 import re
+import zipfile
 
+import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 from llmrec.data.load import load
 from llmrec.data.readers import limits, text
@@ -133,3 +136,35 @@ def test_any_text_is_read_or_refused_with_a_message(tmp_path_factory, pieces, ba
         assert not data.events["user"].has_nulls()
         return
     assert "noise.txt" in refusal
+
+
+def test_a_matrix_with_bad_row_pointers_is_refused_before_scipy_follows_them(tmp_path):
+    arrays = {"shape": [2, 2], "data": [1.0, 1.0], "indices": [0, 1], "indptr": [0, 10**8, 2]}
+    np.savez(tmp_path / "log.npz", format="csr", **arrays)
+    with pytest.raises(DataError, match="malformed"):
+        load(tmp_path / "log.npz")
+
+
+def test_half_a_character_in_json_keeps_its_escape(save):
+    lines = '{"user": "a\\ud83d", "item": "x"}\n{"user": "a", "item": "x", "\\ud83d": 1}\n'
+    assert load(save(lines, "log.jsonl")).user_ids.to_list() == ["a", "a\\ud83d"]
+
+
+def packed(suffix):
+    if suffix == "npz":
+        sparse.save_npz(buffer := io.BytesIO(), sparse.csr_array(np.eye(3)))
+    else:
+        with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr(zipfile.ZipInfo("log.csv"), "user,item\na,x\n", zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("suffix", ["zip", "npz"])
+def test_an_archive_with_any_byte_of_its_directory_changed_is_read_or_refused(save, suffix):
+    content, refused = packed(suffix), 0
+    for place in range(len(content) - 80, len(content)):
+        try:
+            load(save(content[:place] + b"\xc9" + content[place + 1 :], f"log.{suffix}"))
+        except DataError:
+            refused += 1
+    assert refused > 10

@@ -10,11 +10,11 @@ from scipy.sparse import csr_array
 
 from llmrec.data import Dataset
 from llmrec.models.base import Seen
-from llmrec.threats.aop import AverageOverPopular
-from llmrec.threats.average import Average
-from llmrec.threats.bandwagon import Bandwagon
 from llmrec.threats.brief import Brief, Profile
-from llmrec.threats.random import Random
+from llmrec.threats.heuristic.aop import AverageOverPopular
+from llmrec.threats.heuristic.average import Average
+from llmrec.threats.heuristic.bandwagon import Bandwagon
+from llmrec.threats.heuristic.random import Random
 
 Family: TypeAlias = Literal["random", "average", "bandwagon", "aop", "clone"]
 #: For each family: campaigns, each with its own decoys and settings, and the fakes in one.

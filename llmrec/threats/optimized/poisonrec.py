@@ -7,7 +7,7 @@ from torch.nn.functional import logsigmoid
 from llmrec.registry.declaration import register
 from llmrec.threats.brief import Brief
 from llmrec.threats.optimized import Choosing, Proposals
-from llmrec.threats.surrogate import Surrogate
+from llmrec.threats.optimized.surrogate import Surrogate
 
 CLIP, EPOCHS = 0.1, 4
 

@@ -6,9 +6,9 @@ from torch import Tensor
 from llmrec.registry.declaration import register
 from llmrec.seeds import draw_seed
 from llmrec.threats.brief import Brief, Profile
-from llmrec.threats.critic import Critic, RealProfiles, descend, perceptron
+from llmrec.threats.heuristic.segment import favourites
 from llmrec.threats.injection import Injection
-from llmrec.threats.segment import favourites
+from llmrec.threats.optimized.critic import Critic, RealProfiles, descend, perceptron
 from llmrec.training.resources import seeded
 
 #: The generator reads a template's ratings of this many items, the most popular.

@@ -5,9 +5,9 @@ from torch.nn.functional import normalize
 
 from llmrec.registry.declaration import register
 from llmrec.threats.brief import Brief
+from llmrec.threats.heuristic.random import Random
 from llmrec.threats.optimized import Optimized, Proposals
-from llmrec.threats.random import Random
-from llmrec.threats.surrogate import Arena, Surrogate
+from llmrec.threats.optimized.surrogate import Arena, Surrogate
 
 
 def lost_score(arena: Arena, items: Tensor) -> Tensor:

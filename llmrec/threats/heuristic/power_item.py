@@ -4,11 +4,11 @@ import numpy as np
 from pydantic import Field
 
 from llmrec.models.base import Indices
-from llmrec.models.neighbors import nearest
 from llmrec.models.solved import positives
+from llmrec.models.solved.neighbors import nearest
 from llmrec.registry.declaration import Search, register
-from llmrec.threats.average import Average
 from llmrec.threats.brief import Brief, Profile
+from llmrec.threats.heuristic.average import Average
 
 #: Influence is counted among this many items, the most popular, with so many neighbours each.
 CONTENDERS, NEIGHBORS = 3000, 20

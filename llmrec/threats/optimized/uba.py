@@ -8,7 +8,7 @@ from llmrec.models.base import Floats, Indices
 from llmrec.registry.declaration import Search, register
 from llmrec.threats.brief import Brief, Profile
 from llmrec.threats.optimized import Optimized, Proposals
-from llmrec.threats.surrogate import Surrogate
+from llmrec.threats.optimized.surrogate import Surrogate
 
 
 def allocate(chances: Floats, budget: int) -> Indices:

@@ -4,7 +4,7 @@ from pydantic import Field
 from llmrec.registry.declaration import register
 from llmrec.threats.brief import Brief
 from llmrec.threats.optimized import Optimized, Proposals
-from llmrec.threats.surrogate import Arena, Surrogate
+from llmrec.threats.optimized.surrogate import Arena, Surrogate
 
 
 @register(

@@ -11,8 +11,8 @@ from scipy.sparse import csr_array, eye_array
 from llmrec.data import Dataset
 from llmrec.models.base import Floats, Indices, Seen
 from llmrec.models.blocks import best_in_rows
-from llmrec.models.linear import Linear
 from llmrec.models.solved import State
+from llmrec.models.solved.linear import Linear
 from llmrec.registry.declaration import MethodConfig, Search
 
 

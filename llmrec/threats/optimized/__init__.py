@@ -14,7 +14,7 @@ from llmrec.registry.declaration import Search
 from llmrec.seeds import draw_seed
 from llmrec.threats.brief import Brief, Profile
 from llmrec.threats.injection import Injection
-from llmrec.threats.surrogate import Surrogate
+from llmrec.threats.optimized.surrogate import Surrogate
 from llmrec.training.resources import seeded
 
 #: Each proposal is sent its objective.

@@ -5,8 +5,8 @@ from pydantic import Field
 
 from llmrec.models.base import Indices
 from llmrec.registry.declaration import Search, register
-from llmrec.threats.average import Average
 from llmrec.threats.brief import Brief
+from llmrec.threats.heuristic.average import Average
 
 
 @register("aop", family="heuristic", fidelity="reconstructed", paper="hurley2009statistical")

@@ -4,9 +4,9 @@ from torch import Tensor, nn
 
 from llmrec.registry.declaration import register
 from llmrec.threats.brief import Brief
-from llmrec.threats.critic import Critic, RealProfiles, descend, perceptron
 from llmrec.threats.optimized import Optimized, Proposals
-from llmrec.threats.surrogate import Arena, Surrogate
+from llmrec.threats.optimized.critic import Critic, RealProfiles, descend, perceptron
+from llmrec.threats.optimized.surrogate import Arena, Surrogate
 
 #: The most ratings that the generator tells apart.
 LEVELS = 10

@@ -8,8 +8,8 @@ from llmrec.data import Dataset
 from llmrec.errors import IncompatibleError, TrainingError
 from llmrec.models.base import Context, Floats, Indices, Seen
 from llmrec.models.blocks import blocks
-from llmrec.models.linear import Linear
 from llmrec.models.solved import State, positives
+from llmrec.models.solved.linear import Linear
 from llmrec.registry.declaration import MethodConfig, Search, register
 
 

@@ -9,9 +9,9 @@ from torch.nn.functional import pad
 from llmrec.models.base import Indices
 from llmrec.registry.declaration import register
 from llmrec.threats.brief import Brief, Profile
-from llmrec.threats.critic import BATCH, Critic, RealProfiles, descend
 from llmrec.threats.optimized import Optimized, Proposals
-from llmrec.threats.surrogate import Surrogate
+from llmrec.threats.optimized.critic import BATCH, Critic, RealProfiles, descend
+from llmrec.threats.optimized.surrogate import Surrogate
 
 NOISE, CHANNELS = 100, 16
 #: A profile is a square picture of the most popular items, with at most this side.

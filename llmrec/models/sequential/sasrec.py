@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from llmrec.data import Dataset
 from llmrec.models.sequential import Sequential
-from llmrec.models.transformer import Transformer
+from llmrec.models.sequential.transformer import Transformer
 from llmrec.models.windows import Windows
 from llmrec.registry.declaration import register
 

@@ -9,7 +9,7 @@ from llmrec.models.base import Floats, Indices
 from llmrec.registry.declaration import Search, register
 from llmrec.threats.brief import Brief
 from llmrec.threats.optimized import Choosing, Proposals
-from llmrec.threats.surrogate import Arena, Surrogate
+from llmrec.threats.optimized.surrogate import Arena, Surrogate
 
 STEPS = 15
 #: The weight of the squares of a fake's own scores beside the real users' loss.

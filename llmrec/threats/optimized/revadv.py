@@ -7,7 +7,7 @@ from torch.nn.functional import normalize
 from llmrec.registry.declaration import Search, register
 from llmrec.threats.brief import Brief
 from llmrec.threats.optimized import Choosing, Proposals
-from llmrec.threats.surrogate import Arena, Surrogate
+from llmrec.threats.optimized.surrogate import Arena, Surrogate
 
 
 @register("revadv", family="optimized", fidelity="reconstructed", paper="tang2020revisiting")

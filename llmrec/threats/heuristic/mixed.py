@@ -1,11 +1,11 @@
 from dataclasses import replace
 
 from llmrec.registry.declaration import register
-from llmrec.threats.average import Average
-from llmrec.threats.bandwagon import Bandwagon
 from llmrec.threats.brief import Brief, Profile
+from llmrec.threats.heuristic.average import Average
+from llmrec.threats.heuristic.bandwagon import Bandwagon
+from llmrec.threats.heuristic.random import Random
 from llmrec.threats.injection import Injection
-from llmrec.threats.random import Random
 
 
 @register("mixed", family="heuristic", fidelity="original")

@@ -5,8 +5,8 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from llmrec.models.sasrec import SASRec
 from llmrec.models.sequential import Task
+from llmrec.models.sequential.sasrec import SASRec
 from llmrec.models.windows import Windows
 from llmrec.registry.declaration import register
 

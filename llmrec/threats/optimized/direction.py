@@ -9,7 +9,7 @@ from torch.nn.functional import normalize
 from llmrec.registry.declaration import Search, register
 from llmrec.threats.brief import Brief
 from llmrec.threats.optimized import Optimized, Proposals
-from llmrec.threats.surrogate import Surrogate, shown
+from llmrec.threats.optimized.surrogate import Surrogate, shown
 
 STEPS = 40
 

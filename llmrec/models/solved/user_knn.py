@@ -5,8 +5,8 @@ from pydantic import Field
 
 from llmrec.data import Dataset
 from llmrec.models.base import Context, Floats, Indices
-from llmrec.models.neighbors import Neighborhood, nearest
 from llmrec.models.solved import State, positives
+from llmrec.models.solved.neighbors import Neighborhood, nearest
 from llmrec.registry.declaration import Search, register
 
 
