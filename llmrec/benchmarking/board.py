@@ -43,7 +43,7 @@ def entries(cells: pl.DataFrame) -> pl.DataFrame:
 
 def ranked(measured: pl.DataFrame, sets: list[str]) -> pl.DataFrame:
     """These entries among the published ones, which they replace where the names are the same."""
-    published = pl.read_csv(PUBLISHED).select(pl.exclude("rank", "measured_here"))
+    published = pl.read_csv(PUBLISHED).drop("rank")
     table = pl.concat(
         [measured.with_columns(measured_here=True), published.with_columns(measured_here=False)],
         how="vertical_relaxed",

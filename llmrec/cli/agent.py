@@ -39,9 +39,15 @@ def agent(
         str | None, typer.Option(metavar="URL", help="An OpenAI-compatible server.")
     ] = None,
     out: Workspace = Path("llmrec-runs"),
-    steps: Annotated[int, typer.Option(metavar="N", min=1, help="The most for a question.")] = 12,
-    tokens: Annotated[int, typer.Option(metavar="N", min=1, help="Likewise.")] = 200_000,
-    minutes: Annotated[float, typer.Option(metavar="M", min=0, help="Likewise.")] = 30,
+    steps: Annotated[
+        int, typer.Option(metavar="N", min=1, help="The most steps for a question.")
+    ] = 12,
+    tokens: Annotated[
+        int, typer.Option(metavar="N", min=1, help="The most tokens for a question.")
+    ] = 200_000,
+    minutes: Annotated[
+        float, typer.Option(metavar="M", min=0, help="The most minutes for a question.")
+    ] = 30,
     yes: Annotated[bool, typer.Option("--yes", help="Agree to long or paid work.")] = False,
     plugins: Plugins = None,
     as_json: JsonFlag = False,

@@ -21,7 +21,7 @@ def run(
         Path | None,
         typer.Argument(
             metavar="[SPEC.toml]",
-            help="The grid as a file, or a shipped one: table4, table5, detectors.",
+            help="The grid as a file, or a shipped one such as table4 or detectors.",
         ),
     ] = None,
     data: Annotated[

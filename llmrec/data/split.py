@@ -67,7 +67,7 @@ def split(data: Dataset, kind: SplitKind = "random", seed: int = 0) -> Split:
     check_split(data, kind)
     if kind == "random":
         seen = data.matrix
-        users, items = (data.events[name].to_numpy() for name in ("user", "item"))
+        users, items = (data.events[name].to_numpy().copy() for name in ("user", "item"))
         by_pair = csr_array((_random_folds(data, seed), seen.indices, seen.indptr), seen.shape)
         folds = by_pair[users, items]
         parts = [data.events.filter(folds == n) for n in range(3)]

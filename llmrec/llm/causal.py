@@ -107,7 +107,7 @@ def decode(
     replies: list[list[int]] = [[] for _ in ids]
     while max(map(len, replies)) < longest:
         places = (real.cumsum(1) - 1).clamp_min(0)[:, -ids.shape[1] :]
-        step = network(ids, real, position_ids=places, cache=past, logits_to_keep=1)
+        step = network(ids, attention_mask=real, position_ids=places, cache=past, logits_to_keep=1)
         logits = step.logits[:, -1, : vocabulary.vocab_size].float().cpu().contiguous().numpy()
         for row, matcher in enumerate(matchers):
             fill_next_token_bitmask(matcher, allowed, row)

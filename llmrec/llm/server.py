@@ -71,7 +71,7 @@ class ServedReplies(Backend):
                 messages=[{"role": "user", "content": text}],
                 response_format={"type": "json_schema", "json_schema": form},
                 temperature=0,
-                max_tokens=self.longest,
+                max_completion_tokens=self.longest,
             )
             content = reply.choices[0].message.content if reply.choices else None
             value = censored(content or "").encode(errors="replace")

@@ -12,7 +12,7 @@ from urllib.request import urlopen
 import numpy as np
 import pytest
 import torch
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel, AutoTokenizer, GPT2Config, GPT2LMHeadModel
 
 import llmrec
 from llmrec.defenses.detection.llm_judge import LLMJudge, Verdict
@@ -66,6 +66,16 @@ def test_a_reply_does_not_depend_on_its_batch(hub, monkeypatch):
     backend = causal.Replies(Source.find(hub(SMOL), "cpu:0"), json.dumps({"type": "string"}), 8)
     together = backend.answer(ORDERS, "I").values
     assert together == [backend.answer([each], "").values[0] for each in ORDERS]
+
+
+def test_a_model_whose_arguments_come_in_another_order_replies_too(hub, tmp_path):
+    tokenizer = AutoTokenizer.from_pretrained(hub(SMOL))
+    tokenizer.save_pretrained(tmp_path)
+    torch.manual_seed(0)
+    config = GPT2Config(vocab_size=len(tokenizer), n_embd=8, n_layer=1, n_head=1)
+    GPT2LMHeadModel(config).save_pretrained(tmp_path)
+    backend = causal.Replies(Source.find(str(tmp_path), "cpu"), json.dumps({"type": "boolean"}), 8)
+    assert set(backend.answer(ORDERS, "I").values) <= {b"true", b"false"}
 
 
 def test_embeddings_put_like_titles_together(hub):

@@ -8,7 +8,7 @@ from llmrec.threats.optimized.surrogate import Arena, Surrogate
 
 
 @register(
-    "aia", family="optimized", fidelity="reconstructed", paper="lin2022shilling", needs={"ratings"}
+    "aia", family="optimised", fidelity="reconstructed", paper="lin2022shilling", needs={"ratings"}
 )
 class AdversarialInjection(Optimized):
     """Real users' items, with ratings that are learned through retraining (AIA).

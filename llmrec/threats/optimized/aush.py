@@ -19,7 +19,7 @@ ZEROS = 0.2
 
 @register(
     "aush",
-    family="optimized",
+    family="optimised",
     fidelity="reconstructed",
     paper="lin2020attacking",
     needs={"ratings"},

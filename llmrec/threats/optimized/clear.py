@@ -24,7 +24,7 @@ def concentration(vectors: Tensor) -> Tensor:
     return torch.outer(vectors @ leading, leading).abs().mean() / leading.square().sum()
 
 
-@register("clear", family="optimized", fidelity="reconstructed", paper="wang2023unveiling")
+@register("clear", family="optimised", fidelity="reconstructed", paper="wang2023unveiling")
 class Clear(Choosing):
     """Fakes that lift the targets while they flatten the spectrum of the model's vectors (CLeaR).
 

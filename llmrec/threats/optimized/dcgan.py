@@ -49,7 +49,7 @@ def leading_directions(matrix: Tensor, count: int) -> Tensor:
 
 
 @register(
-    "dcgan", family="optimized", fidelity="reconstructed", paper="christakopoulou2019adversarial"
+    "dcgan", family="optimised", fidelity="reconstructed", paper="christakopoulou2019adversarial"
 )
 class Dcgan(Optimized):
     """Profiles from a convolutional GAN, refined by retraining along a few directions.

@@ -26,7 +26,7 @@ def widest(surrogate: Surrogate, start: Tensor, length: float) -> Tensor:
     return normalize(vector.detach(), dim=0)
 
 
-@register("direction", family="optimized", fidelity="original")
+@register("direction", family="optimised", fidelity="original")
 class Direction(Optimized):
     """Fakes that draw the targets to the place in the surrogate from which most users are reached.
 

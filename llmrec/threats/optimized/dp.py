@@ -30,7 +30,7 @@ def take(scores: Floats, freshness: Floats, count: int, decay: float) -> Indices
     return chosen
 
 
-@register("dp", family="optimized", fidelity="reconstructed", paper="huang2021data")
+@register("dp", family="optimised", fidelity="reconstructed", paper="huang2021data")
 class DeepPoison(Choosing):
     """Fakes made a few at a time, each filled with what a poisoned model predicts for it.
 

@@ -34,7 +34,7 @@ class Generator(nn.Module):
 
 @register(
     "leg-up",
-    family="optimized",
+    family="optimised",
     fidelity="reconstructed",
     paper="lin2022shilling",
     needs={"ratings"},

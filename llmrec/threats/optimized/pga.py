@@ -15,7 +15,7 @@ def lost_score(arena: Arena, items: Tensor) -> Tensor:
 
 
 @register(
-    "pga", family="optimized", fidelity="reconstructed", paper="li2016data", needs={"ratings"}
+    "pga", family="optimised", fidelity="reconstructed", paper="li2016data", needs={"ratings"}
 )
 class ProjectedGradient(Optimized):
     """Fakes with random items, whose ratings climb the gradient of the targets' predicted scores.

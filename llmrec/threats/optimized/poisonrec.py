@@ -44,7 +44,7 @@ class TreePolicy(nn.Module):
             self.optimizer.step()
 
 
-@register("poisonrec", family="optimized", fidelity="reconstructed", paper="song2020poisonrec")
+@register("poisonrec", family="optimised", fidelity="reconstructed", paper="song2020poisonrec")
 class PoisonRec(Choosing):
     """Fakes from a policy that learns by trial, rewarded with the targets' exposure.
 

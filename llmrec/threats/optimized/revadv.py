@@ -10,7 +10,7 @@ from llmrec.threats.optimized import Choosing, Proposals
 from llmrec.threats.optimized.surrogate import Arena, Surrogate
 
 
-@register("revadv", family="optimized", fidelity="reconstructed", paper="tang2020revisiting")
+@register("revadv", family="optimised", fidelity="reconstructed", paper="tang2020revisiting")
 class RevAdv(Choosing):
     """Copies of real users, whose clicks are moved by a gradient taken through retraining.
 

@@ -26,7 +26,7 @@ def allocate(chances: Floats, budget: int) -> Indices:
     return shares
 
 
-@register("uba", family="optimized", fidelity="reconstructed", paper="wang2024uplift")
+@register("uba", family="optimised", fidelity="reconstructed", paper="wang2024uplift")
 class UpliftBudget(Optimized):
     """Fakes modelled on a chosen audience, and shared out by the uplift that each would bring.
 

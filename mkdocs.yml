@@ -1,0 +1,43 @@
+site_name: llmrec
+theme: readthedocs
+strict: true
+exclude_docs: "*.py"
+validation:
+  anchors: warn
+  omitted_files: warn
+nav:
+  - index.md
+  - install.md
+  - tutorials.md
+  - Guides:
+      - data.md
+      - experiments.md
+      - attacks.md
+      - audit.md
+      - certification.md
+      - serving.md
+      - reports.md
+      - tui.md
+      - agent.md
+      - plugins.md
+  - Defences:
+      - benchmark.md
+      - leaderboard.md
+      - detectors.md
+      - detection.md
+      - adversarial.md
+      - noise.md
+  - Figures:
+      - results.md
+      - survey.md
+      - speed.md
+  - Reference:
+      - catalogue.md
+      - commands.md
+      - functions.md
+      - core.md
+      - formats.md
+  - The project:
+      - architecture.md
+      - contributing.md
+      - changelog.md
