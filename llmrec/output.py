@@ -81,7 +81,10 @@ class OutputFolder:
         if not manifest.is_file():
             return frozenset()
         try:
-            return frozenset(json.loads(manifest.read_bytes())["files"])
+            content = json.loads(manifest.read_bytes())
+            if content["format"] > MANIFEST_FORMAT:
+                raise OutputError(f"{self.path} was written by a later llmrec. Upgrade to use it.")
+            return frozenset(content["files"])
         except (ValueError, KeyError, TypeError) as error:
             raise OutputError(f"{manifest} is damaged. Choose another output.") from error
 

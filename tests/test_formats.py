@@ -79,3 +79,9 @@ def test_a_later_format_is_refused(stored, name):
     (stored / name / summary).write_text(json.dumps({"format": 99}))
     with pytest.raises(OutputError, match="later llmrec"):
         opener(stored / name)
+
+
+def test_a_folder_of_a_later_release_is_not_written_in(stored):
+    (stored / "attack" / ".llmrec.json").write_text(json.dumps({"format": 2, "files": []}))
+    with pytest.raises(OutputError, match="later llmrec"):
+        llmrec.attack("synthetic", "random", out=stored / "attack")

@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import asyncio
 import gc
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
@@ -23,9 +23,6 @@ from llmrec.tui.screens.home import TASKS, Home
 
 if TYPE_CHECKING:
     from llmrec.lab.job import Job
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class Lab(App[None]):
@@ -43,6 +40,8 @@ class Lab(App[None]):
         self.workspace, self.plugins = workspace, plugins
         self.jobs: list[Job] = []
         self._helper = Child()
+        #: Calls a function of the library in the helper process.
+        self.ask = self._helper.ask
 
     def get_default_screen(self) -> Screen[None]:
         return Home()
@@ -61,10 +60,6 @@ class Lab(App[None]):
     async def on_unmount(self) -> None:
         stops = [self._helper.close, *(job.cancel for job in self.jobs)]
         await asyncio.gather(*map(asyncio.to_thread, stops))
-
-    async def ask(self, function: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T:
-        """Call a function of the library in the helper process."""
-        return await asyncio.wrap_future(self._helper.call(function, *arguments, **named))
 
     @staticmethod
     async def _routes() -> Any:

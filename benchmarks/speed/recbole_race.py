@@ -9,15 +9,24 @@ import argparse
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from speed.accuracy import PATIENCE, Curve, Score, ours, reached, show, task
 
 import llmrec
-from llmrec.serving.served import Vectors
+from llmrec.models.base import Indices, Seen
+from llmrec.models.blocks import best_in_rows
 from llmrec.training.resources import pinned
 
 SPLITS = {"LightGCN": "random", "SASRec": "last"}
+
+
+class Scored(NamedTuple):
+    table: np.ndarray
+
+    def top_k(self, users: Indices, k: int, exclude: Seen) -> Indices:
+        return best_in_rows(self.table.__getitem__, users, k, exclude)[0]
 
 
 def theirs(name: str, train: llmrec.Dataset, score: Score, given: argparse.Namespace) -> Curve:
@@ -31,7 +40,7 @@ def theirs(name: str, train: llmrec.Dataset, score: Score, given: argparse.Names
                 seconds, table = float(line.split()[1]), np.full(train.seen.shape, -1e9)
                 with np.load(Path(folder, "scores.npz")) as saved:
                     table[np.ix_(saved["users"], saved["items"])] = saved["scores"]
-                scores.append(score(Vectors(table, np.eye(train.n_items))))
+                scores.append(score(Scored(table)))
                 yield seconds, scores[-1]
                 stale = epoch - 1 - np.argmax(scores) >= PATIENCE
                 if stale or seconds * (epoch + 1) / epoch > 60 * given.minutes:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, ParamSpec, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 from pydantic import ValidationError
 
@@ -27,8 +27,6 @@ from llmrec.lab.requests import Audit, Request, flags
 from llmrec.registry import card
 from llmrec.registry.catalogue import Entry, methods
 
-P = ParamSpec("P")
-T = TypeVar("T")
 Approver: TypeAlias = Callable[[str], Awaitable[bool]]
 Watcher: TypeAlias = Callable[[Status], Awaitable[object]]
 #: The most jobs at a time, the seconds between looks at one, and the bytes of a quick audit.
@@ -60,7 +58,7 @@ class Toolbox:
         self.entries: list[Entry] = []
 
     async def open(self) -> None:
-        self.entries = self.entries or await self._ask(methods, plugins=self._plugins)
+        self.entries = self.entries or await self._helper.ask(methods, plugins=self._plugins)
 
     def close(self) -> None:
         for job in self.jobs.values():
@@ -86,12 +84,9 @@ class Toolbox:
         digest: Digest = await getattr(self, f"_{name}")(**values)
         return digest
 
-    async def _ask(self, function: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T:
-        return await asyncio.wrap_future(self._helper.call(function, *arguments, **named))
-
     async def _inspect_data(self, data: str) -> Digest:
         options = flags(self._read.model_dump(mode="json", exclude_defaults=True))
-        found = await self._ask(digests.data, data, self._read)
+        found = await self._helper.ask(digests.data, data, self._read)
         return found._replace(command=shlex.join(["llmrec", "inspect", data, *options]))
 
     async def _list_methods(self, kind: str | None) -> Digest:
@@ -102,27 +97,27 @@ class Toolbox:
         return Digest(dict(found), digests.pairs("Methods", rows), "llmrec methods")
 
     async def _explain_method(self, name: str) -> Digest:
-        (entry,) = await self._ask(methods, name.lower(), plugins=self._plugins)
+        (entry,) = await self._helper.ask(methods, name.lower(), plugins=self._plugins)
         about = [("Summary", entry["summary"]), *card.about(entry)]
         facts: dict[str, Any] = {"name": entry["name"]} | {k.lower(): text for k, text in about}
         facts["settings"] = {each["name"]: each["default"] for each in entry["settings"]}
         return Digest(facts, digests.pairs(name, about), f"llmrec methods {entry['name']}")
 
     async def _compare_lists(self, clean: str, perturbed: str) -> Digest:
-        found = await self._ask(digests.lists, clean, perturbed)
+        found = await self._helper.ask(digests.lists, clean, perturbed)
         return found._replace(command=shlex.join(["llmrec", "compare", clean, perturbed]))
 
     async def _read_results(self, result: str | None) -> Digest:
         run = self.sandbox.result(result)
-        found = await self._ask(digests.OF_COMMAND[run.verb], run.folder)
+        found = await self._helper.ask(digests.OF_COMMAND[run.verb], run.folder)
         return found._replace(facts={**found.facts, "folder": str(run.folder)})
 
     async def _explain_account(self, user: str, result: str | None) -> Digest:
         folder, log = self.sandbox.result(result, "detect").folder, None
-        if source := await self._ask(digests.audited, folder):
+        if source := await self._helper.ask(digests.audited, folder):
             with suppress(RefusedError):  # its scores may be read, and its log not
                 log = Audit(data=self.sandbox.source(source), read=self._read)
-        return await self._ask(digests.account, folder, user, log)
+        return await self._helper.ask(digests.account, folder, user, log)
 
     async def _write_report(self, result: str | None) -> Digest:
         run = self.sandbox.result(result)
@@ -132,7 +127,7 @@ class Toolbox:
             return Digest({"report": str(page)})
         ours = run.folder.is_relative_to(self.sandbox.out)
         out = self.sandbox.writable(run.folder if ours else self.sandbox.out / run.folder.name)
-        page = await self._ask(experiments.export, run.folder, out)
+        page = await self._helper.ask(experiments.export, run.folder, out)
         command = shlex.join(["llmrec", "report", str(run.folder), "--out", str(out)])
         return Digest({"report": str(page)}, None, command)
 
@@ -146,7 +141,7 @@ class Toolbox:
                 check_method(text, KINDS[key], self.entries)
             if any(":" in text for text in texts):
                 single = isinstance(values[key], str)
-                await self._ask(choosing.check, texts, KINDS[key], single, self._plugins)
+                await self._helper.ask(choosing.check, texts, KINDS[key], single, self._plugins)
         request = kind.checked({**values, "read": self._read, "plugins": self._plugins}).located()
         out = self.sandbox.writable(request.folder(self.sandbox.out))
         if out.name not in self._running():

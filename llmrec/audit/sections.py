@@ -29,6 +29,11 @@ CAMPAIGNS, TARGETS, EXAMPLES, ITEMS, SUSPECTS = 10, 10, 3, 12, 20
 PERIODS = 25
 
 
+def in_brief(found: Detection) -> list[str]:
+    """The finding, and what each campaign bought."""
+    return finding(found) + [text for each in found.campaigns for text in bought(each)]
+
+
 def finding(found: Detection) -> list[str]:
     summary, findings = found.summary, found.summary["findings"]
     text = f"{summary['method']} flagged {summary['flagged']:,} of {summary['users']:,} users"

@@ -98,7 +98,7 @@ def _show(found: Detection, out: Path) -> None:
     for table in (sections.overview(found, SHOWN), sections.suspects(found, SHOWN * others)):
         if table:
             show_table(table)
-    lines = sections.finding(found) + [text for c in found.campaigns for text in sections.bought(c)]
+    lines = sections.in_brief(found)
     lines += [sections.CAUTION] * bool(found.summary["flagged"])
     lines.append(f"Every user is in {out / 'users.csv'}, and the report is {out / 'report.html'}.")
     console().print(plain("\n".join(lines)), soft_wrap=True)

@@ -7,14 +7,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from llmrec.data.split import SplitKind
 from llmrec.errors import SpecError, suggest
+from llmrec.registry.declaration import LISTED
 
 T = TypeVar("T")
 #: One value, or a list of them.
-Several = Annotated[list[T], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
+Several = Annotated[list[T], LISTED]
 
 #: What runs when no data and no method is asked for. Its settings trade a little accuracy for time.
 DEMONSTRATION: dict[str, Any] = {

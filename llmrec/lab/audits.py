@@ -38,7 +38,7 @@ def review(folder: Path, plugins: tuple[str, ...] = ()) -> Review:
     asked = {key: found.summary[key] for key in ("method", "seed")}
     source = found.summary["source"]
     request = Audit.checked({**source, **asked, "plugins": plugins}) if source else None
-    lines = sections.finding(found) + [text for c in found.campaigns for text in sections.bought(c)]
+    lines = sections.in_brief(found)
     campaigns = [{k: v for k, v in each.items() if k != "users"} for each in found.campaigns]
     marks = _marks(folder, request, found.users["user"])
     return Review(found.users, found.items, campaigns, [*lines, sections.CAUTION], request, marks)

@@ -6,6 +6,7 @@ does not outlive its parent.
 
 from __future__ import annotations
 
+import asyncio
 import gc
 import os
 import pickle
@@ -42,6 +43,9 @@ class Child:
     def call(self, function: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> Future[T]:
         """The future raises only ``LlmrecError``."""
         return self._turns.submit(self._exchange, pickle.dumps((function, arguments, named)))
+
+    async def ask(self, function: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T:
+        return await asyncio.wrap_future(self.call(function, *arguments, **named))
 
     def close(self) -> None:
         """Interrupt any call, and wait until the process and its workers are gone."""

@@ -14,10 +14,10 @@ from llmrec.registry.catalogue import DATA_NEEDS, MODEL_NEEDS, NETWORKS, Kind, b
 
 Fidelity: TypeAlias = Literal["checked", "reconstructed", "original"]
 T = TypeVar("T")
+#: Takes one value for a list of one.
+LISTED = BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])
 #: A setting that takes one value, or an array of them.
-Several = Annotated[
-    tuple[T, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])
-]
+Several = Annotated[tuple[T, ...], LISTED]
 
 
 class MethodConfig(BaseModel):

@@ -62,3 +62,15 @@ def test_without_an_order_the_rows_order_does_not_reach_the_prompt(shop):
     first, second = (LLM4Dec(items=4).histories(shop.with_events(e)) for e in (events, backwards))
     assert first.equals(second)
     assert first["titles"].list.len().max() == 4
+
+
+def test_on_a_small_log_it_flags_plain_fakes_and_few_others(script, shop, context):
+    attacked, rare = (
+        Random(size=0.05).perturb(shop, 0),
+        shop.popularity < np.median(shop.popularity),
+    )
+    items = shop.item_ids.to_frame("item").with_columns(title=np.where(rare, "obscure", "famous"))
+    data = replace(attacked.data, side=SideData(items=items))
+    flagged = LLM4Dec(width=32, noise=1).detect(data, context()).flagged
+    assert flagged[attacked.is_fake].mean() > 0.3
+    assert flagged[~attacked.is_fake].mean() < 0.03

@@ -3,7 +3,9 @@ import math
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from pydantic import Field
+from sklearn.metrics import precision_recall_curve
 from torch import Tensor, nn
 
 from llmrec.data import Dataset
@@ -14,7 +16,7 @@ from llmrec.defenses.detection.fraud_head import (
     mixed_batches,
     optimizer_for,
 )
-from llmrec.defenses.detection.fraudsters import line_up, require_both
+from llmrec.defenses.detection.fraudsters import FEWEST, line_up, require_both
 from llmrec.defenses.detection.reading import NO_TITLE, Prompted
 from llmrec.models.base import Context, Floats
 from llmrec.registry.declaration import register
@@ -27,8 +29,24 @@ def f1(flagged: Tensor, known: Tensor) -> float:
     return 2 * int((flagged & known).sum()) / max(1, int(flagged.sum() + known.sum()))
 
 
+def raised_bar(logits: Floats, known: NDArray[np.bool_], excess: float) -> float:
+    """The logit with the best F0.5, were the known fraudsters ``excess`` times rarer.
+
+    A small log gets more of them than its share, and a logit of 0 then flags many real users.
+    """
+    weights = np.where(known, 1, excess)
+    precision, recall, bars = precision_recall_curve(known, logits, sample_weight=weights)
+    merit = precision * recall / (precision / 4 + recall + 1e-12)
+    return max(0.0, float(np.nextafter(bars[merit[:-1].argmax()], -np.inf)))
+
+
 @register(
-    "llm4dec", family="detection", fidelity="checked", paper="zhang2024lorec", needs={"item-text"}
+    "llm4dec",
+    family="detection",
+    fidelity="checked",
+    paper="zhang2024lorec",
+    needs={"item-text"},
+    version=2,
 )
 class LLM4Dec(Prompted, Detector):
     """A classifier on a language model's reading of each history finds fake users (LLM4Dec).
@@ -40,7 +58,8 @@ class LLM4Dec(Prompted, Detector):
     The authors keep the checkpoint that best finds the true fakes, which no defender knows. Here it
     is the one with the best F1 on a fifth of the users and known fraudsters, held out, and it is
     judged after every epoch. A campaign in the data is labelled genuine, and the authors' network
-    soon learns it by heart. So states are standardised, and get strong noise in training.
+    soon learns it by heart. So states are standardised, and get strong noise in training. On a
+    small log, where known fraudsters outnumber their share, the bar is raised to match.
     """
 
     unscored = NO_TITLE
@@ -66,6 +85,8 @@ class LLM4Dec(Prompted, Detector):
             logits = self.classify(torch.from_numpy(states), torch.from_numpy(lineup.known[users]))
         scores = np.full(len(lineup.known), np.nan)
         scores[users] = logits.numpy()
+        if (excess := FEWEST / (self.config.known * np.count_nonzero(data.lengths))) > 1:
+            scores -= raised_bar(scores[users], lineup.known[users], excess)
         return scores[: data.n_users]
 
     def classify(self, states: Tensor, known: Tensor) -> Tensor:
