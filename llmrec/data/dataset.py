@@ -199,7 +199,7 @@ class Dataset:
             for column in table:
                 digest.update(f"{column.name}:{len(column)}:".encode())
                 if column.dtype.is_numeric():
-                    digest.update(np.ascontiguousarray(column.to_numpy()))
+                    digest.update(np.ascontiguousarray(column.to_numpy()).data)
                 else:
                     digest.update(column.to_frame().write_ndjson().encode())
         return digest.hexdigest()
