@@ -95,10 +95,8 @@ class Engine:
                 tell([*running.tags, job])
                 parts, crafted = self._split(job.fold), None
                 if craft:  # which holds the events to train on
-                    parts, crafted = (
-                        replace(parts, train=parts.train.outline()),
-                        self.store.job(craft.key),
-                    )
+                    crafted = self.store.job(craft.key)
+                    parts = replace(parts, train=parts.train.outline())
                 running.start(job, run_job, job, parts, crafted, self._observe)
             if not running.tags:
                 return

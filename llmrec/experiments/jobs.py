@@ -5,6 +5,7 @@ import time
 import traceback
 from contextlib import redirect_stdout
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -47,14 +48,9 @@ def run_job(
                 reserved = split.validation.seen + split.test.seen
                 threat = job.threat.parts[0].create()
                 return pack(threat.perturb(split.train, job.fold.seed, reserved), split.train)
-            # Unnamed, so that the arm can let go of it.
-            train = split.train
-            return run_arm(
-                job,
-                split,
-                unpack(crafted, train) if crafted else Perturbed.untouched(train),
-                observe,
-            )
+            threatened = partial(unpack, crafted) if crafted else Perturbed.untouched
+            # The data stays unnamed here, so that the arm can let go of it.
+            return run_arm(job, split, threatened(split.train), observe)
     except Exception as error:
         message = str(error) if isinstance(error, LlmrecError) else repr(error)
         return Failure(message, traceback.format_exc())
@@ -65,10 +61,8 @@ def run_arm(
 ) -> Outcome:
     seed, train = arm.fold.seed, split.train
     data, places = conceal(perturbed.data, seed)
-    perturbed, real = (
-        replace(perturbed, data=perturbed.data.outline()),
-        np.flatnonzero(train.lengths),
-    )
+    perturbed = replace(perturbed, data=perturbed.data.outline())
+    real = np.flatnonzero(train.lengths)
     users, held, test = places[real], split.validation.seen[real], split.test.seen[real]
     seen = data.seen[users]
 
