@@ -52,7 +52,7 @@ def prompt_states(data: llmrec.Dataset) -> None:
 
 def run(given: argparse.Namespace) -> None:
     for data in map(llmrec.load, given.data or ["synthetic"]):
-        if "text" in data.offers:
+        if "item-text" in data.offers:
             semantic = partial(llmrec.detect, data, "semantic", threads=given.threads)
             race(f"semantic on {data.n_users:,} users, titles cached", {"llmrec": semantic}, 1)
             with pinned(given.threads):
