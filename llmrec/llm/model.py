@@ -106,10 +106,7 @@ class LanguageModel:
             if self._server
             else Replies(self._source, schema, longest)
         )
-        # A local model would only repeat itself, but a server may have been mended.
-        values = self._run(
-            backend, texts, lambda each: not self._server or bool(_parsed(form, each))
-        )
+        values = self._run(backend, texts, lambda each: _parsed(form, each) is not None)
         return [_parsed(form, value) for value in values]
 
     @cached_property
@@ -118,7 +115,7 @@ class LanguageModel:
         return Source.find(self.name, self._device, sizes.get(self.name))
 
     def _vectors(self, backend: Backend, texts: Sequence[str]) -> Vectors:
-        values = self._run(backend, texts, lambda each: not self._server or _finite(each))
+        values = self._run(backend, texts, _finite)
         if len(set(map(len, values))) == 1:
             vectors = np.frombuffer(bytearray().join(values), "<f4").reshape(len(texts), -1)
             if vectors.size and np.isfinite(vectors).all():
@@ -128,8 +125,10 @@ class LanguageModel:
         )
 
     def _run(
-        self, backend: Backend, texts: Sequence[str], stands: Callable[[bytes], bool]
+        self, backend: Backend, texts: Sequence[str], usable: Callable[[bytes], bool]
     ) -> list[bytes]:
+        # A local model would only repeat a bad answer, but a server may have been mended.
+        stands = usable if self._server else lambda _: True
         start = JobProgress(self.name, bool(self._server), 0, 0, 0, 0, 0, None)
         local = nullcontext(self._oversight.workers or Inline())
         with closing(Threads(self._settings.concurrency)) if self._server else local as workers:
